@@ -1,0 +1,282 @@
+//! One instruction with its operands and modifiers.
+
+use crate::Spec;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum RegFile {
+    Scalar,
+    Vector,
+    Accumulator,
+}
+
+/// A run of consecutive 32-bit registers.
+///
+/// Named scalar registers have the same index on every chip, whatever their encoding there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reg {
+    pub file: RegFile,
+    pub index: u16,
+    pub count: u8,
+}
+
+impl Reg {
+    pub const FLAT_SCRATCH: Reg = Reg::scalar(104, 2);
+    pub const VCC: Reg = Reg::scalar(106, 2);
+    pub const TTMP: Reg = Reg::scalar(108, 16);
+    pub const M0: Reg = Reg::scalar(124, 1);
+    pub const EXEC: Reg = Reg::scalar(126, 2);
+    pub const XNACK_MASK: Reg = Reg::scalar(128, 2);
+    pub const TBA: Reg = Reg::scalar(130, 2);
+    pub const TMA: Reg = Reg::scalar(132, 2);
+
+    pub const fn scalar(index: u16, count: u8) -> Reg {
+        Reg { file: RegFile::Scalar, index, count }
+    }
+
+    pub const fn vector(index: u16, count: u8) -> Reg {
+        Reg { file: RegFile::Vector, index, count }
+    }
+}
+
+/// A read-only source that is not a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Special {
+    Scc,
+    Vccz,
+    Execz,
+    SharedBase,
+    SharedLimit,
+    PrivateBase,
+    PrivateLimit,
+    PopsExitingWaveId,
+    LdsDirect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    Reg(Reg),
+    /// The bits that the instruction sees, at the operand's width: inline constants and literals are
+    /// already widened as hardware widens them, and relocations are applied. Offsets are sign-extended.
+    Const(u64),
+    Special(Special),
+    /// The address that a branch goes to.
+    Address(u64),
+    Off,
+}
+
+/// What an operand is for. An instruction has each role at most once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// The result, in whichever register file: also a compare's mask, and what a load or atomic returns.
+    Dst,
+    /// The second, scalar result: a carry, or the flag of `v_div_scale`.
+    CarryOut,
+    /// Sources in the order written, so the literal of `v_madmk` is `Src1`, and the mask of
+    /// `v_cndmask` and a carry-in are `Src2`. The register of `s_cmpk` and `s_setreg` is `Src0`.
+    Src0,
+    Src1,
+    Src2,
+    Src3,
+    /// The 16-bit field of SOPK and SOPP as encoded, zero-extended; an export's target; an attribute
+    /// (`4 * number + channel`); the mode of `s_set_gpr_idx_on`.
+    Imm,
+    /// A branch's destination.
+    Target,
+    /// The address, index or coordinate VGPRs of a memory instruction.
+    Address,
+    /// What a store or atomic writes.
+    Data0,
+    Data1,
+    /// A scalar base address or a descriptor.
+    Base,
+    Sampler,
+    /// The scalar offset of SMEM and buffer instructions.
+    Offset,
+}
+
+/// How an operand's bits are read, which decides what its constants and modifiers mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    B16,
+    F16,
+    Bf16,
+    B32,
+    F32,
+    /// An unsigned or untyped 64-bit value: a literal is zero-extended.
+    B64,
+    /// A signed 64-bit value: a literal is sign-extended.
+    I64,
+    F64,
+    PackedB16,
+    PackedF16,
+    PackedBf16,
+    PackedB32,
+    PackedF32,
+    /// One bit for each lane, in scalar registers.
+    LaneMask,
+    /// Any other number of registers.
+    Words,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Operand {
+    pub role: Role,
+    pub ty: Type,
+    pub value: Value,
+    pub neg: bool,
+    pub abs: bool,
+    /// SDWA: sign-extend the selected part.
+    pub sext: bool,
+}
+
+/// The part of a register that SDWA reads or writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Select {
+    Byte(u8),
+    Word(u8),
+    Dword,
+}
+
+/// What SDWA does with the destination bits that it does not select.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unused {
+    Pad,
+    SignExtend,
+    Preserve,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sdwa {
+    pub dst: Select,
+    pub unused: Unused,
+    pub src: [Select; 2],
+}
+
+/// The lane from which DPP takes the first source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DppControl {
+    QuadPerm([u8; 4]),
+    RowShl(u8),
+    RowShr(u8),
+    RowRor(u8),
+    WaveShl,
+    WaveRol,
+    WaveShr,
+    WaveRor,
+    RowMirror,
+    RowHalfMirror,
+    RowBcast15,
+    RowBcast31,
+    RowNewBcast(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dpp {
+    pub control: DppControl,
+    pub row_mask: u8,
+    pub bank_mask: u8,
+    pub bound_ctrl: bool,
+}
+
+/// Which of its encodings an instruction uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// The encoding of the row's own format.
+    Native,
+    /// A VOP1, VOP2, VOPC or VINTRP instruction in the VOP3 encoding.
+    E64,
+    Sdwa(Sdwa),
+    Dpp(Dpp),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum OutputScale {
+    #[default]
+    None,
+    Mul2,
+    Mul4,
+    Div2,
+}
+
+/// The words after the operands. Those not written hold the value that the encoding would.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Modifiers {
+    pub clamp: bool,
+    pub omod: OutputScale,
+    /// Bit `i` is for source `i`; in VOP3, bit 3 is for the destination.
+    pub op_sel: u8,
+    pub op_sel_hi: u8,
+    pub neg_lo: u8,
+    pub neg_hi: u8,
+    /// The truth table of `v_bitop3`.
+    pub bitop3: u8,
+
+    /// In bytes, even for the SMRD offsets that gfx6 and gfx7 write in dwords. The pattern of `ds_swizzle`.
+    pub offset: i32,
+    /// The offsets of two-address LDS instructions, in elements.
+    pub offset0: u8,
+    pub offset1: u8,
+    pub offen: bool,
+    pub idxen: bool,
+    pub addr64: bool,
+    /// Also spelled `sc0`.
+    pub glc: bool,
+    /// Also spelled `nt`.
+    pub slc: bool,
+    /// Also spelled `scc`.
+    pub sc1: bool,
+    pub gds: bool,
+    /// The load goes to LDS, whether a modifier or the mnemonic says so.
+    pub lds: bool,
+    pub tfe: bool,
+    pub data_format: u8,
+    pub number_format: u8,
+
+    pub dmask: u8,
+    pub unorm: bool,
+    pub da: bool,
+    pub r128: bool,
+    pub a16: bool,
+    pub d16: bool,
+    pub lwe: bool,
+
+    pub done: bool,
+    pub compr: bool,
+    pub vm: bool,
+    /// 16-bit interpolation reads the high half of the attribute.
+    pub high: bool,
+
+    pub cbsz: u8,
+    pub abid: u8,
+    pub blgp: u8,
+}
+
+/// One instruction of a program.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inst {
+    pub spec: &'static Spec,
+    pub form: Form,
+    /// Includes the `vcc` that 32-bit encodings spell out but do not encode. A buffer or image atomic
+    /// that returns has its one register operand twice, as `Data0` and as `Dst` (the returned part).
+    pub operands: Vec<Operand>,
+    pub modifiers: Modifiers,
+    pub address: u64,
+    /// The encoded size in bytes.
+    pub size: u8,
+    /// The source line, from 1. Inside a macro, the line in its body.
+    pub line: u32,
+}
+
+impl Inst {
+    pub fn operand(&self, role: Role) -> Option<&Operand> {
+        self.operands.iter().find(|operand| operand.role == role)
+    }
+
+    /// The register that has this role, if it is a register.
+    pub fn reg(&self, role: Role) -> Option<Reg> {
+        match self.operand(role)?.value {
+            Value::Reg(reg) => Some(reg),
+            _ => None,
+        }
+    }
+}

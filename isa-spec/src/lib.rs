@@ -1,0 +1,13 @@
+//! What AMD GCN instructions are: the instruction table, [`Inst`] and [`Program`], and their text form.
+//!
+//! This crate knows nothing of execution, and touches no files.
+
+mod inst;
+mod program;
+mod spec;
+mod target;
+
+pub use inst::*;
+pub use program::*;
+pub use spec::*;
+pub use target::*;

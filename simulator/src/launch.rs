@@ -1,0 +1,90 @@
+//! What the user asks for: a function, its grid and its arguments.
+
+/// How to run a function. Whatever is left out is made up from the seed.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    /// The function to run. It may be left out if the program has only one, or only one kernel or shader.
+    pub function: Option<String>,
+    /// One wave with its first lanes launched. Not together with `groups` or `group_size`.
+    pub lanes: Option<u32>,
+    /// The live lanes of each wave at entry.
+    pub exec: Option<u64>,
+    pub groups: Option<[u32; 3]>,
+    pub group_size: Option<[u32; 3]>,
+    /// The first explicit arguments, in order.
+    pub args: Vec<Arg>,
+    /// LDS bytes beyond the kernel's own and its arguments', as HIP's dynamic shared memory.
+    pub dynamic_lds: Option<u32>,
+    pub seed: u64,
+    /// Default: one for each core.
+    pub threads: Option<usize>,
+    /// The most instructions that one wave may execute.
+    pub max_steps: Option<u64>,
+    pub checks: bool,
+    /// Default: the widest that the host has.
+    pub simd: Option<SimdLevel>,
+}
+
+impl Default for Launch {
+    fn default() -> Self {
+        Launch {
+            function: None,
+            lanes: None,
+            exec: None,
+            groups: None,
+            group_size: None,
+            args: Vec::new(),
+            dynamic_lds: None,
+            seed: 0,
+            threads: None,
+            max_steps: None,
+            checks: true,
+            simd: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Arg {
+    /// Passed by value. May be shorter than the argument if that is a padded vector or structure.
+    Value(Vec<u8>),
+    /// A pointer to this many bytes of LDS.
+    Lds(u32),
+    /// A pointer to a buffer with exactly these bytes.
+    Buffer(Vec<u8>),
+}
+
+/// The host instructions that lanes are computed with. Results are the same at every level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SimdLevel {
+    /// What every host of the architecture has: SSE2 or NEON.
+    Baseline,
+    Avx2,
+    Avx512,
+}
+
+/// The largest launch that is accepted.
+pub mod limits {
+    pub const GROUP_SIZE: u32 = 1024;
+    pub const WORK_ITEMS: u64 = 1 << 32;
+    pub const BUFFER_BYTES: u64 = (1 << 32) - (1 << 20);
+    /// All buffers of one launch together.
+    pub const TOTAL_BUFFER_BYTES: u64 = 16 << 30;
+    pub const ARGUMENTS: usize = 2048;
+    pub const KERNARG_BYTES: u32 = 1 << 20;
+    pub const SCRATCH_BYTES_PER_LANE: u32 = 1 << 20;
+    pub const THREADS: usize = 1024;
+}
+
+/// Why a launch cannot start. The message names the cause, and the limit if one was passed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LaunchError {
+    #[error("the file has no instructions")]
+    NoCode,
+    #[error("the file has several functions")]
+    SeveralFunctions { candidates: Vec<String> },
+    #[error("the file has no function `{name}`")]
+    NoSuchFunction { name: String, candidates: Vec<String> },
+    #[error("{0}")]
+    Invalid(String),
+}

@@ -1,0 +1,1 @@
+//! Shows reports to people and to scripts.
