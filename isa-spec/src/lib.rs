@@ -2,11 +2,13 @@
 //!
 //! This crate knows nothing of execution, and touches no files.
 
+mod assembler;
 mod inst;
 mod program;
 mod spec;
 mod target;
 
+pub use assembler::{AsmError, assemble};
 pub use inst::*;
 pub use program::*;
 pub use spec::*;
