@@ -6,6 +6,7 @@ mod assembler;
 mod inst;
 mod program;
 mod spec;
+mod syntax;
 mod target;
 
 pub use assembler::{AsmError, assemble};
