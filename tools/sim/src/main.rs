@@ -1,1 +1,73 @@
-fn main() {}
+//! The `sim` command.
+
+mod console;
+mod input;
+mod launch;
+mod progress;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use tracing_subscriber::fmt::format::FmtSpan;
+use view::Diagnostic;
+
+use console::{Failure, Status};
+
+/// Runs AMD GCN code on a CPU and says whether the compiler got it right.
+#[derive(Parser)]
+#[command(name = "sim", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Show each phase and its time on standard error (-vv for more)
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, display_order = 100)]
+    verbose: u8,
+}
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 nothing wrong, 1 a bug was found, 2 bad usage or unreadable input, 3 inconclusive.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Execute assembly, as a compiler wrote it or as you typed it
+    #[command(after_help = EXIT_STATUS)]
+    Run(Box<run::RunCommand>),
+    #[command(
+        hide = true,
+        disable_help_flag = true,
+        name = "compile",
+        aliases = ["check", "diff", "fuzz", "reduce", "bisect", "asm", "disasm", "trace", "debug", "explain", "learn"]
+    )]
+    Reserved(Anything),
+}
+
+#[derive(Args)]
+struct Anything {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<std::ffi::OsString>,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    if cli.verbose > 0 {
+        tracing_subscriber::fmt()
+            .with_max_level(if cli.verbose == 1 { tracing::Level::DEBUG } else { tracing::Level::TRACE })
+            .with_span_events(FmtSpan::CLOSE)
+            .with_timer(tracing_subscriber::fmt::time::uptime())
+            .with_writer(std::io::stderr)
+            .log_internal_errors(false)
+            .init();
+    }
+    let status = match cli.command {
+        Command::Run(command) => command.execute().unwrap_or_else(Failure::show),
+        Command::Reserved(_) => {
+            let help = "this version has `sim run` only".to_string();
+            console::tell(
+                &Diagnostic::unsupported("this command is not implemented").help(help).render(None),
+            );
+            Status::Inconclusive
+        }
+    };
+    status.into()
+}

@@ -1,1 +1,20 @@
 //! Shows reports to people and to scripts.
+//!
+//! Text for people always carries colour codes, which the stream that it is written to keeps or strips.
+//! No other escape sequence comes out, whatever a file, a name or a message holds.
+
+mod arguments;
+mod diagnostic;
+mod element;
+mod json;
+mod lanes;
+mod registers;
+mod report;
+mod series;
+mod text;
+
+pub use diagnostic::{Diagnostic, Source};
+pub use element::Element;
+pub use json::JsonLine;
+pub use report::ReportView;
+pub use text::{counted, did_you_mean, listed, printable};

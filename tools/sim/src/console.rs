@@ -1,0 +1,74 @@
+//! What leaves the process: text on its two streams, and its exit status.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use simulator::Verdict;
+use view::{Diagnostic, Source};
+
+/// Over several runs, the later variant wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Ok,
+    Inconclusive,
+    BadInput,
+    Bug,
+}
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Ok => Status::Ok,
+            Verdict::Inconclusive => Status::Inconclusive,
+            Verdict::Bug => Status::Bug,
+        }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        ExitCode::from(match status {
+            Status::Ok => 0,
+            Status::Bug => 1,
+            Status::BadInput => 2,
+            Status::Inconclusive => 3,
+        })
+    }
+}
+
+/// Bad usage or unreadable input, rendered for the user.
+#[derive(Debug)]
+pub struct Failure(String);
+
+impl Failure {
+    pub fn new(diagnostic: Diagnostic, source: Option<&Source>) -> Self {
+        Failure(diagnostic.render(source))
+    }
+
+    pub fn show(self) -> Status {
+        tell(&self.0);
+        Status::BadInput
+    }
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Failure::new(Diagnostic::error(message), None)
+    }
+}
+
+/// Writes to standard error. If that fails, there is nowhere left to say so.
+pub fn tell(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+/// Writes results to standard output. A reader that has left changes neither the runs nor their status.
+pub fn print(text: &str) -> Result<(), Failure> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to standard output: {error}").into())
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,79 @@
+//! Finds and reads the files that the command line names.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use view::{Diagnostic, Source, counted, listed};
+
+use crate::console;
+
+pub const SOURCE_BYTES: u64 = 256 << 20;
+/// What a directory's programs end in.
+const PROGRAM_EXTENSIONS: [&str; 7] = ["s", "asm", "ll", "bc", "o", "co", "hsaco"];
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|actual| actual.eq_ignore_ascii_case(extension))
+}
+
+pub fn cannot_read(path: &Path, cause: impl std::fmt::Display) -> String {
+    format!("cannot read {}: {cause}", path.display())
+}
+
+/// Replaces each directory by the programs in it, in the order of their names.
+pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
+    let mut files = Vec::new();
+    for path in paths {
+        if is_stdin(path) || !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut entries: Vec<PathBuf> = entries.map_err(|error| cannot_read(path, error))?;
+        entries.sort();
+        let (programs, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| {
+            entry.is_file() && PROGRAM_EXTENSIONS.iter().any(|extension| has_extension(entry, extension))
+        });
+        if programs.is_empty() {
+            let endings = PROGRAM_EXTENSIONS.join(", .");
+            return Err(format!("{} has no file that ends in .{endings}", path.display()));
+        }
+        if !others.is_empty() {
+            let names = listed(others.iter().map(|other| other.display()), 3);
+            console::tell(&Diagnostic::note(format!("not taken for programs: {names}")).render(None));
+        }
+        files.extend(programs);
+    }
+    Ok(files)
+}
+
+/// Reads to the end, unless there is more than `limit`. `expected` saves growing the vector.
+pub fn read_at_most(reader: impl Read, expected: u64, limit: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other(format!("it is larger than the limit of {}", counted(limit, "byte")));
+    if expected > limit {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(expected as usize)?;
+    reader.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Reads a program or a launch file.
+pub fn read(path: &Path) -> Result<Vec<u8>, String> {
+    let bytes = if is_stdin(path) {
+        read_at_most(io::stdin().lock(), 0, SOURCE_BYTES)
+    } else {
+        File::open(path).and_then(|file| read_at_most(&file, file.metadata()?.len(), SOURCE_BYTES))
+    };
+    bytes.map_err(|error| cannot_read(path, error))
+}
+
+pub fn decode(path: &Path, bytes: &[u8]) -> Source {
+    let name = if is_stdin(path) { "<stdin>".to_string() } else { path.display().to_string() };
+    Source::new(name, encoding_rs::UTF_8.decode(bytes).0.into_owned())
+}

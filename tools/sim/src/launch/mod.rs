@@ -1,0 +1,131 @@
+//! From launch options to a [`Launch`], and from its report to dumps and mismatches.
+
+mod argument;
+mod buffer;
+mod dump;
+mod expect;
+mod file;
+mod npy;
+mod number;
+mod options;
+#[cfg(test)]
+mod properties;
+
+use std::path::PathBuf;
+
+use isa_spec::Program;
+use simulator::{Arg, Launch, Report, limits};
+use view::{Element, counted};
+
+use crate::console::Failure;
+use argument::ArgSpec;
+use buffer::Layout;
+use dump::Dump;
+use expect::Expected;
+pub use options::{Chip, LaunchOptions};
+
+/// The options merged with their launch file and checked, with all buffers loaded.
+pub struct Plan {
+    pub kernel: Option<String>,
+    pub chip: Option<Chip>,
+    pub timing: bool,
+    launch: Launch,
+    /// One for each given argument.
+    layouts: Vec<Layout>,
+    dumps: Vec<Dump>,
+    expected: Vec<Expected>,
+}
+
+impl Plan {
+    pub fn new(
+        mut options: LaunchOptions,
+        programs: &[PathBuf],
+        several_runs: bool,
+    ) -> Result<Plan, Failure> {
+        let launch_file = options.launch.take();
+        if let Some(path) = &launch_file {
+            options = options.over(file::read(path)?);
+        }
+        if several_runs && !options.dumps.is_empty() {
+            return Err("a dump needs a single run, not --all or several files".to_string().into());
+        }
+        dump::check_paths(&options.dumps, programs.iter().chain(&launch_file))?;
+        check_sizes(&options)?;
+
+        let seed = options.seed.unwrap_or(0);
+        let loaded = options.args.iter().enumerate().map(|(index, spec)| {
+            spec.load(buffer::stream(seed, index)).map_err(|cause| format!("argument {index}: {cause}"))
+        });
+        let (args, layouts): (Vec<Arg>, Vec<Layout>) = loaded.collect::<Result<_, _>>()?;
+        let expected = options.expect.iter().map(|expectation| expectation.load(&args, &layouts, seed));
+        let expected = expected.collect::<Result<_, _>>()?;
+        for dump in &options.dumps {
+            dump.check_given(&args)?;
+        }
+        let launch = Launch {
+            lanes: options.lanes,
+            exec: options.exec,
+            groups: options.groups.map(|extent| extent.0),
+            group_size: options.group_size.map(|extent| extent.0),
+            args,
+            dynamic_lds: options.dynamic_lds,
+            seed,
+            threads: options.threads,
+            max_steps: options.max_steps,
+            checks: !options.no_checks,
+            simd: options.simd.map(Into::into),
+            ..Launch::default()
+        };
+        let LaunchOptions { kernel, mcpu: chip, timing, dumps, .. } = options;
+        Ok(Plan { kernel, chip, timing, launch, layouts, dumps, expected })
+    }
+
+    /// The last run takes the buffers themselves, and earlier ones get copies.
+    pub fn launch(&mut self, function: Option<String>, is_last: bool) -> Launch {
+        let launch = if is_last { std::mem::take(&mut self.launch) } else { self.launch.clone() };
+        Launch { function, ..launch }
+    }
+
+    pub fn elements(&self) -> Vec<Option<Element>> {
+        self.layouts.iter().map(|layout| layout.element).collect()
+    }
+
+    /// Checks the dumps of arguments that will be made up, as far as the program's metadata tells.
+    pub fn check_dumps(&self, program: &Program) -> Result<(), String> {
+        let mut made_up = self.dumps.iter().filter(|dump| dump.index >= self.layouts.len());
+        made_up.try_for_each(|dump| dump.check_declared(program, self.kernel.as_deref()))
+    }
+
+    /// Adds a finding for each expected result that the run did not give.
+    pub fn compare(&self, report: &mut Report) {
+        expect::compare(&self.expected, report);
+    }
+
+    /// Writes every dump that can be written, and says what stopped the others.
+    pub fn write_dumps(&self, report: &Report) -> Vec<Failure> {
+        let written = self.dumps.iter().map(|dump| dump.write(report, self.layouts.get(dump.index)));
+        written.filter_map(Result::err).map(Failure::from).collect()
+    }
+}
+
+/// Refuses what is too large, before any of it is allocated.
+fn check_sizes(options: &LaunchOptions) -> Result<(), String> {
+    if options.args.len() > limits::ARGUMENTS {
+        return Err(format!(
+            "there are {} arguments, and the limit is {}",
+            options.args.len(),
+            limits::ARGUMENTS
+        ));
+    }
+    let given = options.args.iter().filter_map(|spec| match spec {
+        ArgSpec::Buffer(buffer) => Some(buffer),
+        _ => None,
+    });
+    let expected = options.expect.iter().map(|expectation| &expectation.equals);
+    let total = given.chain(expected).fold(0, |total: u64, buffer| total.saturating_add(buffer.size()));
+    if total > limits::TOTAL_BUFFER_BYTES {
+        let (total, limit) = (counted(total, "byte"), counted(limits::TOTAL_BUFFER_BYTES, "byte"));
+        return Err(format!("the buffers take {total} together, and the limit is {limit}"));
+    }
+    Ok(())
+}

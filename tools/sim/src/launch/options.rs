@@ -1,0 +1,194 @@
+//! The launch options, which the command line and launch files spell alike.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use isa_spec::Target;
+use serde::Deserialize;
+use simulator::SimdLevel;
+use view::{Element, did_you_mean, listed};
+
+use super::argument::ArgSpec;
+use super::dump::Dump;
+use super::expect::Expectation;
+use super::number;
+
+#[derive(Debug, Default, clap::Args, Deserialize)]
+#[serde(rename = "Launch", default, deny_unknown_fields)]
+pub struct LaunchOptions {
+    /// Of the launch file's format.
+    #[arg(skip)]
+    #[serde(rename = "version")]
+    _version: u32,
+    /// The function to run [default: the only one]
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
+    /// The chip, by number or name [default: what the file says, else gfx900]
+    #[arg(long, value_name = "CPU")]
+    pub mcpu: Option<Chip>,
+    /// Launch one wave with its first N lanes [default: 64]
+    #[arg(long, value_name = "N", value_parser = number::count::<u32>, conflicts_with_all = ["groups", "group_size"])]
+    pub lanes: Option<u32>,
+    /// The live lanes at entry, such as 0xffff
+    #[arg(long, value_name = "MASK", value_parser = mask, allow_negative_numbers = true)]
+    pub exec: Option<u64>,
+    /// How many work-groups to launch
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    pub groups: Option<Extent>,
+    /// How many work-items each group has
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    pub group_size: Option<Extent>,
+    /// The next explicit argument; those left out are made up
+    ///
+    ///   u32:5  f32:1,2,3,4  bytes:0a00ff01   by value
+    ///   lds:1024                             a pointer to this many bytes of LDS
+    ///   buf:u32x64                           a buffer of zeros
+    ///   buf:f32x64=rand                      or =iota, or one value for all
+    ///   buf:u32=1,2,3                        these values
+    ///   buf:@FILE  buf:f32@FILE              raw bytes, or a .npy file
+    ///
+    /// Types: u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64
+    #[arg(long = "arg", value_name = "SPEC", verbatim_doc_comment)]
+    pub args: Vec<ArgSpec>,
+    /// Write the buffer of argument I (from 0) when the run ends: raw bytes, or .npy
+    #[arg(long = "dump", value_name = "I=PATH")]
+    pub dumps: Vec<Dump>,
+    /// Read these options, and expected results, from a file; the command line overrides it
+    #[arg(long, value_name = "FILE.ron")]
+    #[serde(skip)]
+    pub launch: Option<PathBuf>,
+    /// LDS beyond the kernel's own, as HIP's dynamic shared memory
+    #[arg(long, value_name = "BYTES", value_parser = number::count::<u32>)]
+    pub dynamic_lds: Option<u32>,
+    /// Decides garbage, made-up inputs and =rand [default: 0]
+    #[arg(long, value_name = "N", value_parser = number::count::<u64>)]
+    pub seed: Option<u64>,
+    /// [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = number::count::<usize>)]
+    pub threads: Option<usize>,
+    /// The most instructions that one wave may execute
+    #[arg(long, value_name = "N", value_parser = number::count::<u64>)]
+    pub max_steps: Option<u64>,
+    /// Only execute: do not track garbage
+    #[arg(long)]
+    pub no_checks: bool,
+    /// Count cycles (not implemented)
+    #[arg(long)]
+    pub timing: bool,
+    /// The host instructions to compute with [default: the widest there are]
+    #[arg(long, value_name = "LEVEL")]
+    pub simd: Option<Simd>,
+    #[arg(skip)]
+    pub expect: Vec<Expectation>,
+}
+
+impl LaunchOptions {
+    /// These options, with `file`'s wherever they say nothing.
+    pub fn over(self, mut file: LaunchOptions) -> LaunchOptions {
+        // One wave and a dispatch exclude each other, so asking for either overrides both.
+        if self.lanes.is_some() {
+            (file.groups, file.group_size) = (None, None);
+        } else if self.groups.is_some() || self.group_size.is_some() {
+            file.lanes = None;
+        }
+        LaunchOptions {
+            kernel: self.kernel.or(file.kernel),
+            mcpu: self.mcpu.or(file.mcpu),
+            lanes: self.lanes.or(file.lanes),
+            exec: self.exec.or(file.exec),
+            groups: self.groups.or(file.groups),
+            group_size: self.group_size.or(file.group_size),
+            args: if self.args.is_empty() { file.args } else { self.args },
+            dumps: if self.dumps.is_empty() { file.dumps } else { self.dumps },
+            dynamic_lds: self.dynamic_lds.or(file.dynamic_lds),
+            seed: self.seed.or(file.seed),
+            threads: self.threads.or(file.threads),
+            max_steps: self.max_steps.or(file.max_steps),
+            no_checks: self.no_checks || file.no_checks,
+            timing: self.timing || file.timing,
+            simd: self.simd.or(file.simd),
+            ..file
+        }
+    }
+}
+
+fn mask(text: &str) -> Result<u64, String> {
+    number::parse(Element::U64, text)
+}
+
+#[derive(Clone, Debug)]
+pub enum Chip {
+    Known(&'static Target),
+    /// A real chip, and so no mistake, but not one that is implemented.
+    Rdna(String),
+}
+
+impl Chip {
+    pub fn target(&self) -> Option<&'static Target> {
+        match self {
+            Chip::Known(target) => Some(target),
+            Chip::Rdna(_) => None,
+        }
+    }
+}
+
+impl FromStr for Chip {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Chip, String> {
+        let name = name.trim();
+        if let Some(target) = Target::find(name) {
+            return Ok(Chip::Known(target));
+        }
+        if name.len() >= "gfx1010".len() && name.to_lowercase().starts_with("gfx1") {
+            return Ok(Chip::Rdna(name.to_string()));
+        }
+        let numbers = || Target::all().iter().map(|target| target.name);
+        let aliases = Target::all().iter().flat_map(|target| target.aliases).copied();
+        let help = did_you_mean(name, numbers().chain(aliases))
+            .unwrap_or_else(|| format!("the chips are {}", listed(numbers(), usize::MAX)));
+        Err(format!("there is no such chip; {help}"))
+    }
+}
+
+/// Sizes along x, y and z.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Vec<u32>")]
+pub struct Extent(pub [u32; 3]);
+
+impl TryFrom<Vec<u32>> for Extent {
+    type Error = String;
+
+    fn try_from(sizes: Vec<u32>) -> Result<Extent, String> {
+        if !(1..=3).contains(&sizes.len()) || sizes.contains(&0) {
+            return Err("expected one to three sizes, each at least 1".into());
+        }
+        Ok(Extent(std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1))))
+    }
+}
+
+impl FromStr for Extent {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Extent, String> {
+        number::items(text).map(number::count).collect::<Result<Vec<u32>, _>>()?.try_into()
+    }
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Simd {
+    Baseline,
+    Avx2,
+    Avx512,
+}
+
+impl From<Simd> for SimdLevel {
+    fn from(simd: Simd) -> Self {
+        match simd {
+            Simd::Baseline => SimdLevel::Baseline,
+            Simd::Avx2 => SimdLevel::Avx2,
+            Simd::Avx512 => SimdLevel::Avx512,
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! `sim run`.
+
+use std::path::{Path, PathBuf};
+
+use isa_spec::{AsmError, Program};
+use simulator::{Finding, Kind, LaunchError};
+use tracing::info_span;
+use view::{Diagnostic, JsonLine, ReportView, Source, counted, did_you_mean, listed};
+
+use crate::console::{self, Failure, Status};
+use crate::launch::{Chip, LaunchOptions, Plan};
+use crate::{input, progress};
+
+const MOST_ERRORS_SHOWN: usize = 20;
+const MOST_FUNCTIONS_LISTED: usize = 40;
+
+#[derive(clap::Args)]
+pub struct RunCommand {
+    /// Assembly: a file, a directory of files, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    paths: Vec<PathBuf>,
+    /// Run every function of the file
+    #[arg(long, conflicts_with = "kernel")]
+    all: bool,
+    /// Print one line of JSON for each function
+    #[arg(long)]
+    json: bool,
+    #[command(flatten, next_help_heading = "Launch options")]
+    options: LaunchOptions,
+}
+
+impl RunCommand {
+    pub fn execute(self) -> Result<Status, Failure> {
+        let files = input::expand(&self.paths)?;
+        let several = self.all || files.len() > 1;
+        let plan = info_span!("inputs").in_scope(|| Plan::new(self.options, &files, several))?;
+        let mut session = Session { plan, all: self.all, json: self.json, several };
+        let statuses = files.iter().enumerate().map(|(index, path)| {
+            session.run_file(path, index + 1 == files.len()).unwrap_or_else(Failure::show)
+        });
+        Ok(statuses.max().unwrap_or(Status::Ok))
+    }
+}
+
+struct Session {
+    plan: Plan,
+    all: bool,
+    json: bool,
+    several: bool,
+}
+
+impl Session {
+    fn run_file(&mut self, path: &Path, is_last_file: bool) -> Result<Status, Failure> {
+        let bytes = input::read(path)?;
+        let source = input::decode(path, &bytes);
+        if let Some(what) = self.unimplemented(path, &bytes) {
+            return self.refuse(&source, &what);
+        }
+        drop(bytes);
+        let target = self.plan.chip.as_ref().and_then(Chip::target);
+        let program = match info_span!("assemble").in_scope(|| isa_spec::assemble(&source.text, target)) {
+            Ok(program) => program,
+            Err(_) if source.text.lines().any(|line| line.starts_with("define ")) => {
+                return self.refuse(&source, RUNNING_IR);
+            }
+            Err(errors) => return self.reject(&source, &errors),
+        };
+        let functions = if self.all && !program.functions.is_empty() {
+            program.functions.iter().map(|function| Some(function.name.clone())).collect()
+        } else {
+            vec![self.plan.kernel.clone()]
+        };
+        let count = functions.len();
+        let statuses = functions.into_iter().enumerate().map(|(index, function)| {
+            let is_last = is_last_file && index + 1 == count;
+            self.run_function(&source, &program, function, is_last).unwrap_or_else(Failure::show)
+        });
+        Ok(statuses.max().unwrap_or(Status::Ok))
+    }
+
+    fn run_function(
+        &mut self,
+        source: &Source,
+        program: &Program,
+        function: Option<String>,
+        is_last: bool,
+    ) -> Result<Status, Failure> {
+        self.plan.check_dumps(program)?;
+        let launch = self.plan.launch(function.clone(), is_last);
+        let seed = launch.seed;
+        let mut report = info_span!("execute")
+            .in_scope(|| progress::watch(|progress| simulator::run(program, launch, progress)))
+            .map_err(|error| Failure::new(explain(&error, function.filter(|_| self.all)), Some(source)))?;
+
+        let _span = info_span!("report").entered();
+        self.plan.compare(&mut report);
+        // A dump that fails must not hide what the run found.
+        let dumped = self.plan.write_dumps(&report);
+        console::print(&if self.json {
+            JsonLine::new(&source.name, &report).to_string()
+        } else {
+            let (chip, elements) = (program.target.name, &self.plan.elements());
+            ReportView { report: &report, source, chip, seed, elements, brief: self.several }.to_string()
+        })?;
+        Ok(dumped.into_iter().map(Failure::show).fold(report.verdict().into(), Status::max))
+    }
+
+    /// What this file or these options need that is not there.
+    fn unimplemented(&self, path: &Path, bytes: &[u8]) -> Option<String> {
+        if bytes.starts_with(b"\x7fELF") {
+            Some(
+                "running a code object is not implemented: give the assembly, from `llc` or `clang -S`"
+                    .into(),
+            )
+        } else if bytes.starts_with(b"BC\xc0\xde") || input::has_extension(path, "ll") {
+            Some(RUNNING_IR.into())
+        } else if let Some(Chip::Rdna(name)) = &self.plan.chip {
+            Some(format!("{name} is not implemented: the chips are gfx6 to gfx9, with CDNA"))
+        } else {
+            self.plan.timing.then(|| "--timing is not implemented".into())
+        }
+    }
+
+    fn refuse(&self, source: &Source, message: &str) -> Result<Status, Failure> {
+        self.not_run(
+            source,
+            &[unsupported(message, None)],
+            &Diagnostic::unsupported(message).render(Some(source)),
+        )
+    }
+
+    fn reject(&self, source: &Source, errors: &[AsmError]) -> Result<Status, Failure> {
+        let (shown, hidden) = errors.split_at(errors.len().min(MOST_ERRORS_SHOWN));
+        let mut texts: Vec<_> =
+            shown.iter().map(|error| Diagnostic::from(error).render(Some(source))).collect();
+        if !hidden.is_empty() {
+            texts.push(Diagnostic::note(counted(hidden.len() as u64, "more error")).render(None));
+        }
+        // Whatever follows something unsupported may be only its consequence.
+        if errors.first().is_some_and(|error| error.unsupported) {
+            let causes = errors.iter().filter(|error| error.unsupported);
+            let findings: Vec<_> =
+                causes.map(|error| unsupported(&error.message, Some(error.line))).collect();
+            return self.not_run(source, &findings, &texts.join("\n"));
+        }
+        console::tell(&texts.join("\n"));
+        Ok(Status::BadInput)
+    }
+
+    fn not_run(&self, source: &Source, findings: &[Finding], text: &str) -> Result<Status, Failure> {
+        if self.json {
+            console::print(
+                &JsonLine::not_run(&source.name, self.plan.kernel.as_deref(), findings).to_string(),
+            )?;
+        } else {
+            console::tell(text);
+        }
+        Ok(Status::Inconclusive)
+    }
+}
+
+const RUNNING_IR: &str = "running LLVM IR is not implemented: compile it to assembly with `llc` first";
+
+fn unsupported(message: &str, line: Option<u32>) -> Finding {
+    let (kind, message) = (Kind::Unsupported, message.to_string());
+    Finding { kind, message, line, lanes: None, wave: None, related: Vec::new(), details: Vec::new() }
+}
+
+/// `function` is given if the user cannot know which one failed.
+fn explain(error: &LaunchError, function: Option<String>) -> Diagnostic {
+    let diagnostic = Diagnostic::error(match function {
+        Some(name) => format!("cannot run `{name}`: {error}"),
+        None => error.to_string(),
+    });
+    let functions = |names: &[String]| format!("it has {}", listed(names, MOST_FUNCTIONS_LISTED));
+    match error {
+        LaunchError::SeveralFunctions { candidates } => diagnostic
+            .help(functions(candidates))
+            .help("choose one with --kernel NAME, or use --all".to_string()),
+        LaunchError::NoSuchFunction { name, candidates } => {
+            let suggestion = did_you_mean(name, candidates.iter().map(String::as_str));
+            diagnostic.help(suggestion.unwrap_or_else(|| functions(candidates)))
+        }
+        _ => diagnostic,
+    }
+}

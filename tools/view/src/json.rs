@@ -1,0 +1,95 @@
+//! A run as one line of JSON. Scripts rely on these fields: add to them, but change none.
+
+use std::fmt::{self, Write};
+
+use serde::Serialize;
+use simulator::{Finding, Report, Verdict};
+
+use crate::report::verdict_name;
+use crate::text::is_active;
+
+#[derive(Serialize)]
+pub struct JsonLine<'a> {
+    file: &'a str,
+    function: Option<&'a str>,
+    verdict: &'static str,
+    instructions: u64,
+    cycles: Option<u64>,
+    findings: Vec<JsonFinding<'a>>,
+    notes: &'a [String],
+}
+
+#[derive(Serialize)]
+struct JsonFinding<'a> {
+    kind: &'static str,
+    line: Option<u32>,
+    lanes: Option<String>,
+    message: &'a str,
+    wave: Option<JsonWave>,
+    related: Vec<JsonRelated<'a>>,
+    details: &'a [String],
+}
+
+#[derive(Serialize)]
+struct JsonWave {
+    group: [u32; 3],
+    wave: u32,
+}
+
+#[derive(Serialize)]
+struct JsonRelated<'a> {
+    line: u32,
+    message: &'a str,
+}
+
+impl<'a> JsonLine<'a> {
+    pub fn new(file: &'a str, report: &'a Report) -> Self {
+        JsonLine {
+            verdict: verdict_name(report.verdict()),
+            instructions: report.instructions,
+            notes: &report.notes,
+            ..JsonLine::not_run(file, Some(&report.function), &report.findings)
+        }
+    }
+
+    /// For a file that needs something which is not implemented.
+    pub fn not_run(file: &'a str, function: Option<&'a str>, findings: &'a [Finding]) -> Self {
+        JsonLine {
+            file,
+            function,
+            verdict: verdict_name(Verdict::Inconclusive),
+            instructions: 0,
+            cycles: None,
+            findings: findings.iter().map(JsonFinding::new).collect(),
+            notes: &[],
+        }
+    }
+}
+
+impl<'a> JsonFinding<'a> {
+    fn new(finding: &'a Finding) -> Self {
+        JsonFinding {
+            kind: finding.kind.name(),
+            line: finding.line,
+            lanes: finding.lanes.map(|mask| format!("{mask:#018x}")),
+            message: &finding.message,
+            wave: finding.wave.map(|id| JsonWave { group: id.group, wave: id.wave }),
+            related: finding
+                .related
+                .iter()
+                .map(|(line, message)| JsonRelated { line: *line, message })
+                .collect(),
+            details: &finding.details,
+        }
+    }
+}
+
+impl fmt::Display for JsonLine<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        // JSON itself lets the control characters above U+001F through.
+        for c in serde_json::to_string(self).map_err(|_| fmt::Error)?.chars() {
+            if is_active(c) { write!(f, "\\u{:04x}", u32::from(c)) } else { f.write_char(c) }?;
+        }
+        writeln!(f)
+    }
+}
