@@ -1,6 +1,6 @@
 //! One instruction with its operands and modifiers.
 
-use crate::Spec;
+use crate::{Flag, FormKind, Generation, Implicit, Spec, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RegFile {
@@ -35,6 +35,11 @@ impl Reg {
 
     pub const fn vector(index: u16, count: u8) -> Reg {
         Reg { file: RegFile::Vector, index, count }
+    }
+
+    pub fn overlaps(self, other: Reg) -> bool {
+        let end = |reg: Reg| reg.index + u16::from(reg.count);
+        self.file == other.file && self.index < end(other) && other.index < end(self)
     }
 }
 
@@ -77,6 +82,8 @@ pub enum Role {
     Src1,
     Src2,
     Src3,
+    /// The second scale of `v_mfma_scale`.
+    Src4,
     /// The 16-bit field of SOPK and SOPP as encoded, zero-extended; an export's target; an attribute
     /// (`4 * number + channel`); the mode of `s_set_gpr_idx_on`.
     Imm,
@@ -92,6 +99,13 @@ pub enum Role {
     Sampler,
     /// The scalar offset of SMEM and buffer instructions.
     Offset,
+}
+
+impl Role {
+    /// The `n` of `Src<n>`.
+    pub fn source_index(self) -> Option<usize> {
+        [Role::Src0, Role::Src1, Role::Src2, Role::Src3, Role::Src4].iter().position(|&role| role == self)
+    }
 }
 
 /// How an operand's bits are read, which decides what its constants and modifiers mean.
@@ -118,6 +132,32 @@ pub enum Type {
     Words,
 }
 
+impl Type {
+    /// The width of a value. For `Words`, of each word.
+    pub const fn bits(self) -> u32 {
+        use Type::*;
+        match self {
+            B16 | F16 | Bf16 => 16,
+            B32 | F32 | PackedB16 | PackedF16 | PackedBf16 | Words => 32,
+            B64 | I64 | F64 | PackedB32 | PackedF32 | LaneMask => 64,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        use Type::*;
+        matches!(self, F16 | Bf16 | F32 | F64 | PackedF16 | PackedBf16 | PackedF32)
+    }
+}
+
+/// How a constant source is encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    /// By this operand code.
+    Inline(u8),
+    /// As this word, after the instruction.
+    Literal(u32),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Operand {
     pub role: Role,
@@ -127,6 +167,14 @@ pub struct Operand {
     pub abs: bool,
     /// SDWA: sign-extend the selected part.
     pub sext: bool,
+    /// Set when the value is a constant source, and not a field such as an `Imm`.
+    pub constant: Option<Constant>,
+}
+
+impl Operand {
+    pub fn new(role: Role, ty: Type, value: Value) -> Operand {
+        Operand { role, ty, value, neg: false, abs: false, sext: false, constant: None }
+    }
 }
 
 /// The part of a register that SDWA reads or writes.
@@ -189,6 +237,17 @@ pub enum Form {
     Dpp(Dpp),
 }
 
+impl Form {
+    pub fn kind(self) -> FormKind {
+        match self {
+            Form::Native => FormKind::Native,
+            Form::E64 => FormKind::E64,
+            Form::Sdwa(_) => FormKind::Sdwa,
+            Form::Dpp(_) => FormKind::Dpp,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum OutputScale {
     #[default]
@@ -210,9 +269,14 @@ pub struct Modifiers {
     pub neg_hi: u8,
     /// The truth table of `v_bitop3`.
     pub bitop3: u8,
+    /// Lane swaps: read inactive lanes too (`fi`), and read zero from invalid ones.
+    pub fetch_inactive: bool,
+    pub bound_ctrl: bool,
 
     /// In bytes, even for the SMRD offsets that gfx6 and gfx7 write in dwords. The pattern of `ds_swizzle`.
     pub offset: i32,
+    /// SMEM: the encoding has both an offset register and `offset`, even if that is zero.
+    pub both_offsets: bool,
     /// The offsets of two-address LDS instructions, in elements.
     pub offset0: u8,
     pub offset1: u8,
@@ -251,6 +315,32 @@ pub struct Modifiers {
     pub blgp: u8,
 }
 
+/// How many operations of each kind `s_waitcnt` lets stay pending.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WaitCounts {
+    pub vm: u8,
+    pub exp: u8,
+    pub lgkm: u8,
+}
+
+impl WaitCounts {
+    /// The largest counts that a chip can encode, which wait for nothing.
+    pub fn none(target: &Target) -> WaitCounts {
+        WaitCounts { vm: if target.generation >= Generation::Gfx9 { 63 } else { 15 }, exp: 7, lgkm: 15 }
+    }
+
+    /// Splits the operand of `s_waitcnt`.
+    pub fn decode(field: u16, target: &Target) -> WaitCounts {
+        let vm = (field & 15 | field >> 14 << 4) as u8 & WaitCounts::none(target).vm;
+        WaitCounts { vm, exp: (field >> 4 & 7) as u8, lgkm: (field >> 8 & 15) as u8 }
+    }
+
+    pub fn encode(self) -> u16 {
+        let [vm, exp, lgkm] = [self.vm, self.exp, self.lgkm].map(u16::from);
+        vm & 15 | exp << 4 | lgkm << 8 | vm >> 4 << 14
+    }
+}
+
 /// One instruction of a program.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inst {
@@ -278,5 +368,33 @@ impl Inst {
             Value::Reg(reg) => Some(reg),
             _ => None,
         }
+    }
+
+    /// Whether it reads this state without naming it: what the row lists, and M0 wherever the chip, a
+    /// modifier or an operand brings it in.
+    pub fn reads(&self, state: Implicit, target: &Target) -> bool {
+        self.spec.reads.contains(&state)
+            || state == Implicit::M0
+                && (self.modifiers.gds
+                    || self.modifiers.lds
+                    || self.spec.has(Flag::BoundedByM0) && target.generation < Generation::Gfx9
+                    || self
+                        .operands
+                        .iter()
+                        .any(|operand| operand.value == Value::Special(Special::LdsDirect)))
+    }
+
+    /// Whether the destination's old value matters, because of the row or of SDWA.
+    pub fn reads_dst(&self) -> bool {
+        let preserves = |sdwa: Sdwa| sdwa.unused == Unused::Preserve && sdwa.dst != Select::Dword;
+        self.spec.has(Flag::ReadsDst) || matches!(self.form, Form::Sdwa(sdwa) if preserves(sdwa))
+    }
+
+    /// The word that follows the instruction, if a source is a literal.
+    pub fn literal(&self) -> Option<u32> {
+        self.operands.iter().find_map(|operand| match operand.constant {
+            Some(Constant::Literal(word)) => Some(word),
+            _ => None,
+        })
     }
 }

@@ -3,10 +3,14 @@
 //! This crate knows nothing of execution, and touches no files.
 
 mod assembler;
+mod constant;
+mod encode;
 mod inst;
 mod program;
+mod register;
 mod spec;
 mod syntax;
+mod table;
 mod target;
 
 pub use assembler::{AsmError, assemble};
