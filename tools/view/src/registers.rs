@@ -14,10 +14,10 @@ pub(crate) fn write(out: &mut impl Write, registers: &[RegisterReport], scc: Opt
     let mut rest = registers;
     while let [register, others @ ..] = rest {
         if let Some((name, mask)) = others.first().and_then(|high| lane_mask(register, high)) {
-            entries.push((format!("{name:?}"), lanes::picture(mask).to_vec()));
+            entries.push((name.to_string(), lanes::picture(mask).to_vec()));
             rest = &others[1..];
         } else {
-            entries.push((format!("{:?}", register.reg), describe(register)));
+            entries.push((register.reg.to_string(), describe(register)));
             rest = others;
         }
     }

@@ -24,11 +24,11 @@ impl FromStr for ArgSpec {
             text.split_once(':').ok_or("expected TYPE:VALUE, such as u32:5, lds:1024 or buf:f32x64=rand")?;
         match kind.trim().to_ascii_lowercase().as_str() {
             "buf" => BufferSpec::parse(rest).map(ArgSpec::Buffer),
+            "buffer" | "buff" | "ptr" => Err(format!("`{kind}` is not a type; did you mean `buf`?")),
             "lds" => number::count(rest).map(ArgSpec::Lds),
             "bytes" => hex_bytes(rest).map(|bytes| ArgSpec::Value(None, bytes)),
             _ => {
-                let element =
-                    number::element(kind).map_err(|error| format!("{error} (or buf, lds or bytes)"))?;
+                let element = number::element(kind)?;
                 Ok(ArgSpec::Value(Some(element), number::list(element, rest)?))
             }
         }

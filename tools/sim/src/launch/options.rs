@@ -63,7 +63,7 @@ pub struct LaunchOptions {
     /// Decides garbage, made-up inputs and =rand [default: 0]
     #[arg(long, value_name = "N", value_parser = number::count::<u64>)]
     pub seed: Option<u64>,
-    /// [default: one for each core]
+    /// How many host threads run work-groups [default: one for each core]
     #[arg(long, value_name = "N", value_parser = number::count::<usize>)]
     pub threads: Option<usize>,
     /// The most instructions that one wave may execute
