@@ -12,6 +12,7 @@ pub struct Program {
     pub sram_ecc: Option<bool>,
     pub code_object_version: u8,
     /// In address order. Alignment padding between instructions is present as `s_nop`.
+    /// Other data in the code leaves a gap: an instruction need not start where the one before it ends.
     pub insts: Vec<Inst>,
     /// The loaded sections, in address order, with relocations applied. Includes the global offset table.
     pub sections: Vec<Section>,
@@ -59,6 +60,7 @@ pub struct Label {
 pub struct Function {
     pub name: String,
     /// Indices into `Program::insts`. Empty for a function whose body is `unreachable`.
+    /// A kernel's start where hardware starts it, after the prologue that preloading its arguments skips.
     pub insts: Range<usize>,
     pub line: u32,
     pub kind: FunctionKind,
@@ -122,7 +124,7 @@ pub struct Entry {
     pub abi: Abi,
     /// In register order from `s0`. Empty unless the ABI is `Hsa`.
     pub user_sgprs: Vec<UserSgpr>,
-    /// The system SGPRs start here.
+    /// The system SGPRs start here. For a shader, `llc` does not count its `inreg` arguments.
     pub user_sgpr_count: u8,
     pub work_group_ids: [bool; 3],
     pub work_group_info: bool,
@@ -148,6 +150,50 @@ pub struct Entry {
     /// `SPI_PS_INPUT_ENA` and `SPI_PS_INPUT_ADDR`, for a pixel shader.
     pub pixel_input_enable: u32,
     pub pixel_input_address: u32,
+    pub guessed: Guessed,
+}
+
+impl Entry {
+    /// An entry that asks for nothing but its first work-item id.
+    pub fn new(stage: Stage, abi: Abi) -> Entry {
+        Entry {
+            stage,
+            abi,
+            user_sgprs: Vec::new(),
+            user_sgpr_count: 0,
+            work_group_ids: [false; 3],
+            work_group_info: false,
+            scratch_enabled: false,
+            work_item_ids: 1,
+            mode: 0,
+            lds_size: 0,
+            scratch_size: 0,
+            dynamic_stack: false,
+            vgpr_count: None,
+            kernarg_size: None,
+            args: None,
+            required_group_size: None,
+            max_group_size: None,
+            pixel_input_enable: 0,
+            pixel_input_address: 0,
+            guessed: Guessed::default(),
+        }
+    }
+}
+
+/// The parts of an [`Entry`] that the file does not settle. Nothing is guessed for the `Hsa` ABI.
+///
+/// PAL metadata describes one shader for each stage. Given several, `llc` merges their registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Guessed {
+    /// The file has several stages, and does not name this function for any.
+    pub stage: bool,
+    /// The masks are the union over several shaders, so this one's inputs may be in lower VGPRs.
+    pub pixel_inputs: bool,
+    /// The SGPR and VGPR setup and the LDS and scratch sizes are merged with those of other shaders.
+    pub resources: bool,
+    /// The float mode is merged, or is LLVM's default.
+    pub mode: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
