@@ -44,7 +44,6 @@ fn inline_float_bits(code: u8, ty: Type) -> u64 {
 fn inline_code(value: i64, ty: Type, target: &Target) -> Option<u8> {
     let from_gfx8 = target.generation >= Generation::Gfx8;
     match value {
-        _ if ty.bits() == 16 && !from_gfx8 => None,
         0..=64 => Some(ZERO + value as u8),
         -16..0 => Some(LAST_POSITIVE + value.unsigned_abs() as u8),
         _ => {
@@ -74,6 +73,9 @@ pub(crate) fn fits(value: i64, width: u32) -> bool {
 
 /// Rounds to nearest even in a narrower format. Fails on overflow, and on underflow that loses bits.
 fn narrow(value: f64, exponent_bits: u32, fraction_bits: u32) -> Option<u64> {
+    if !value.is_finite() {
+        return None;
+    }
     let sign = u64::from(value.is_sign_negative()) << (exponent_bits + fraction_bits);
     let least_exponent = 2 - (1 << (exponent_bits - 1));
     let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).max(least_exponent);

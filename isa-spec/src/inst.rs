@@ -390,6 +390,15 @@ impl Inst {
         self.spec.has(Flag::ReadsDst) || matches!(self.form, Form::Sdwa(sdwa) if preserves(sdwa))
     }
 
+    /// The constant part of a memory instruction's address, in bytes.
+    pub fn constant_offset(&self) -> i64 {
+        let operand = match self.operand(Role::Offset).map(|operand| operand.value) {
+            Some(Value::Const(bytes)) => bytes as i64,
+            _ => 0,
+        };
+        operand + i64::from(self.modifiers.offset)
+    }
+
     /// The word that follows the instruction, if a source is a literal.
     pub fn literal(&self) -> Option<u32> {
         self.operands.iter().find_map(|operand| match operand.constant {

@@ -72,14 +72,13 @@ pub enum Class {
     ScalarSource,
     /// A `ScalarSource` that is not a literal.
     ScalarOrInline,
-    /// A `Source` that is not a constant.
-    Register,
     VgprOrInline,
     /// A VGPR or `lds_direct`.
     VgprOrLds,
     /// A constant that always takes a word of its own.
     Literal,
-    /// A scalar register or a number. The number goes in `Modifiers::offset`, leaving `Const(0)` here.
+    /// A scalar register or a number. The number goes in `Modifiers::offset`, leaving here a `Const` to
+    /// add to it: zero, unless a gfx7 offset is 2 GiB or more.
     SmemOffset,
     Imm7,
     /// Signed or unsigned.
@@ -290,6 +289,11 @@ impl Spec {
 
     pub fn has(&self, flag: Flag) -> bool {
         self.flags >> flag as u8 & 1 != 0
+    }
+
+    /// Whether two rows take the same operands, encodings and modifiers.
+    pub fn has_syntax_of(&self, other: &Spec) -> bool {
+        (self.format, self.signature, self.flags) == (other.format, other.signature, other.flags)
     }
 
     /// The opcode in the row's own format, if the chip has the instruction.

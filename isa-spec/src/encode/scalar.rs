@@ -37,7 +37,7 @@ impl Encoder<'_> {
     pub(super) fn smrd(&self) -> Bits {
         let bits = Bits::format(5, 0x18).put(22, 5, self.opcode).put(15, 7, self.code(Role::Dst));
         let bits = bits.put(9, 6, self.code(Role::Base) / 2);
-        match self.inst.modifiers.offset as u32 / 4 {
+        match (self.inst.constant_offset() / 4) as u32 {
             _ if !self.has_immediate_offset() => bits.put(0, 8, self.code(Role::Offset)),
             dwords @ ..=0xff => bits.flag(8, true).put(0, 8, dwords),
             dwords => bits.put(0, 8, 255u8).put(32, 32, dwords),

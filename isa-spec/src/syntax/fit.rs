@@ -20,9 +20,10 @@ pub(super) fn fit(statement: &Statement, form: FormKind) -> Parsed<(Inst, Vec<Fi
     check_form(statement, form)?;
     let mut modifiers = statement.settings.plain;
     let (omitted, written) = arrange(statement, form)?;
-    if spec.format == Format::Smem {
-        smem_offset(statement, written, &mut modifiers)?;
-    }
+    let excess_offset = match spec.format {
+        Format::Smem => smem_offset(statement, written.last().filter(|_| omitted.is_none()), &mut modifiers)?,
+        _ => 0,
+    };
     let has_base = written.last().is_some_and(|last| last.term != Term::Off);
     let shape = Shape { spec, form, target, modifiers: &modifiers, has_base };
     let base_size = shape.base_size();
@@ -42,6 +43,9 @@ pub(super) fn fit(statement: &Statement, form: FormKind) -> Parsed<(Inst, Vec<Fi
             fixups.push(Fixup { handle, literal_offset: base_size, operand: operands.len() as u8 });
         }
         operands.push(operand(&shape, slot, written)?);
+    }
+    if let (1.., Some(offset)) = (excess_offset, operands.last_mut()) {
+        offset.value = Value::Const(excess_offset);
     }
     if returns_in_place {
         operands.extend(returned_part(spec, &operands[0]));
@@ -109,9 +113,11 @@ fn arrange(statement: &Statement, form: FormKind) -> Parsed<(Option<Role>, &[Wri
     }
     let masks = || spec.operands().iter().filter(|slot| slot.ty == Type::LaneMask).count();
     let is_optional = |slot: &&OperandSpec| match slot.ty {
-        Type::LaneMask => !spec.is_wide(form) && masks() == 1,
+        // Before gfx9 this would make `v_add_u32 v0, v1, v2`, written for gfx9, overwrite VCC unseen.
+        _ if slot.role == Role::CarryOut && statement.target.generation < Generation::Gfx9 => false,
+        Type::LaneMask => form == FormKind::Native && !spec.is_wide(form) && masks() == 1,
         _ if slot.role == Role::Dst => loads_to_lds || spec.has(Flag::Atomic) && spec.format.is_flat(),
-        _ => slot.class == Class::OptionalImm16,
+        _ => matches!(slot.class, Class::OptionalImm16 | Class::SmemOffset),
     };
     match spec.operands().iter().find(is_optional) {
         Some(slot) if written.len() + 1 == spec.operands().len() => Ok((Some(slot.role), written)),
@@ -123,7 +129,7 @@ fn arrange(statement: &Statement, form: FormKind) -> Parsed<(Option<Role>, &[Wri
 fn implied(slot: &OperandSpec) -> Option<Operand> {
     match slot.class {
         Class::Sgpr => Some(Operand::new(slot.role, slot.ty, Value::Reg(Reg::VCC))),
-        Class::OptionalImm16 => Some(Operand::new(slot.role, slot.ty, Value::Const(0))),
+        Class::OptionalImm16 | Class::SmemOffset => Some(Operand::new(slot.role, slot.ty, Value::Const(0))),
         _ => None,
     }
 }
@@ -136,19 +142,19 @@ fn returned_part(spec: &Spec, data: &Operand) -> Option<Operand> {
     Some(Operand::new(Role::Dst, ty, Value::Reg(Reg { count, ..reg })))
 }
 
-/// Moves a number written as the offset operand into the modifiers, in bytes.
-fn smem_offset(statement: &Statement, written: &[Written], modifiers: &mut Modifiers) -> Parsed<()> {
-    modifiers.both_offsets = statement.keys.contains(Key::Offset);
-    let Some(Written { term: Term::Number(value), span, .. }) = written.last() else { return Ok(()) };
+/// Moves a number written as the offset operand into the modifiers, in bytes. Returns what does not fit there.
+fn smem_offset(statement: &Statement, written: Option<&Written>, modifiers: &mut Modifiers) -> Parsed<u64> {
+    modifiers.both_offsets = written.is_some() && statement.keys.contains(Key::Offset);
+    let Some(Written { term: Term::Number(value), span, .. }) = written else { return Ok(0) };
     if modifiers.both_offsets {
         return Err(statement.error_at(Key::Offset, "`offset` can only be added to a register"));
     }
     let in_dwords = statement.target.generation < Generation::Gfx8;
-    let what = if in_dwords { "the offset, in dwords," } else { "the offset" };
+    let (what, unit) = if in_dwords { ("the offset, in dwords,", 4) } else { ("the offset", 1) };
     let offset = integer_in(*value, what, offset_range(statement.spec, statement.target));
-    modifiers.offset = (offset.map_err(|message| SyntaxError::new(span.clone(), message))?
-        << (2 * u8::from(in_dwords))) as i32;
-    Ok(())
+    let bytes = unit * offset.map_err(|message| SyntaxError::new(span.clone(), message))?;
+    modifiers.offset = bytes.min(i64::from(i32::MAX & !3)) as i32;
+    Ok((bytes - i64::from(modifiers.offset)) as u64)
 }
 
 fn operand(shape: &Shape, slot: &OperandSpec, written: &Written) -> Parsed<Operand> {
@@ -161,8 +167,11 @@ fn operand(shape: &Shape, slot: &OperandSpec, written: &Written) -> Parsed<Opera
     let is_constant =
         matches!(written.term, Term::Number(_) | Term::Literal(_)) && (accepts.inline || accepts.literal);
     let has_sign = written.neg || written.abs;
-    let folds_sign =
-        has_sign && is_constant && slot.ty.is_float() && shape.form == FormKind::Native && !shape.is_wide();
+    let folds_sign = has_sign
+        && is_constant
+        && (slot.ty.is_float() || shape.spec.has(Flag::NegAbsBits))
+        && shape.form == FormKind::Native
+        && shape.spec.has(Flag::E64);
     if (has_sign && !folds_sign) || written.sext {
         let (takes_sign, takes_sext) = shape.source_modifiers(slot);
         if has_sign && !takes_sign || written.sext && (!takes_sext || has_sign) {

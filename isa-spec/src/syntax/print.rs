@@ -21,7 +21,7 @@ impl Inst {
     }
 }
 
-pub(super) fn signed_hex(value: i32) -> String {
+pub(super) fn signed_hex(value: i64) -> String {
     format!("{}{:#x}", if value < 0 { "-" } else { "" }, value.unsigned_abs())
 }
 
@@ -79,10 +79,10 @@ impl Printer<'_> {
     }
 
     fn field(&self, f: &mut Formatter, class: Class, value: u16) -> fmt::Result {
-        let offset = self.inst.modifiers.offset;
+        let offset = self.inst.constant_offset();
         match class {
             Class::SmemOffset if self.target.generation < Generation::Gfx8 => {
-                write!(f, "{:#x}", offset as u32 / 4)
+                write!(f, "{:#x}", offset / 4)
             }
             Class::SmemOffset => f.write_str(&signed_hex(offset)),
             Class::OptionalImm16 => write!(f, "{value}"),

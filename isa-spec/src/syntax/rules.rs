@@ -103,6 +103,11 @@ impl Rules<'_> {
         {
             return Err(self.error(source.role, "this source may not overlap the destination"));
         }
+        if inst.operand(Role::CarryOut).is_some()
+            && let Some(source) = self.sources().find(|source| source.abs)
+        {
+            return Err(self.error(source.role, "an instruction with two results has no room for `|x|`"));
+        }
         match inst.form {
             Form::Sdwa(sdwa) => {
                 let is_whole = sdwa.dst == Select::Dword || !inst.spec.has(Flag::ReadsDst);

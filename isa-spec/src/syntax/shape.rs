@@ -46,31 +46,29 @@ impl Shape<'_> {
         use Class::*;
         let class = slot.class;
         let unified = || self.target.has(Feature::UnifiedVgprs);
-        let is_scalar_source = matches!(class, Source | ScalarSource | ScalarOrInline | Register);
+        let is_scalar_source = matches!(class, Source | ScalarSource | ScalarOrInline);
         let is_accumulator = matches!(class, Accumulator | AccumulatorOrInline);
         let mut accepts = Accepts {
             sgpr: is_scalar_source || matches!(class, Sgpr | SmemOffset),
-            vgpr: matches!(class, Vgpr | VgprOrAgpr | Data | Source | Register | VgprOrInline | VgprOrLds)
+            vgpr: matches!(class, Vgpr | VgprOrAgpr | Data | Source | VgprOrInline | VgprOrLds)
                 || is_accumulator && unified(),
             agpr: is_accumulator || matches!(class, Agpr | VgprOrAgpr) || class == Data && unified(),
             special: is_scalar_source,
-            lds_direct: matches!(class, Source | VgprOrLds)
+            lds_direct: (matches!(class, Source | VgprOrLds)
+                || class == ScalarSource && self.spec.format == Format::Vop2)
                 && slot.role == Role::Src0
                 && slot.count == 1
                 && !self.spec.has(Flag::Reversed),
-            inline: matches!(
-                class,
-                Source | ScalarSource | ScalarOrInline | VgprOrInline | AccumulatorOrInline
-            ),
+            inline: is_scalar_source || class == VgprOrInline || class == AccumulatorOrInline && unified(),
             literal: matches!(class, Source | ScalarSource | Literal) && !self.is_wide(),
         };
-        if matches!(class, Source | Register) && !self.is_wide() {
+        if class == Source && !self.is_wide() {
             let only_vgprs = Accepts { vgpr: true, ..Accepts::default() };
             accepts = match self.form {
                 FormKind::Sdwa if self.target.generation >= Generation::Gfx9 => {
                     Accepts { literal: false, lds_direct: false, ..accepts }
                 }
-                FormKind::Native if slot.role == Role::Src0 && self.spec.format != Format::Vintrp => accepts,
+                FormKind::Native if slot.role == Role::Src0 => accepts,
                 _ => only_vgprs,
             };
         }

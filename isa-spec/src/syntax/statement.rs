@@ -65,7 +65,8 @@ impl Statement {
         let mut after_comma = true;
         while cursor.peek().is_some() {
             let class = slots.get(self.count).map(|slot| slot.class);
-            let is_operand_due = after_comma && class.is_some() && !is_memory;
+            let is_operand_due =
+                after_comma && class.is_some() && (!is_memory || cursor.rest().starts_with("scc"));
             if is_operand_due || !self.read_modifier(cursor)? {
                 let Some(class) = class else { return Err(self.surplus(cursor)) };
                 self.operands[self.count] = read_operand(cursor, class)?;

@@ -13,7 +13,7 @@ pub fn allowed(spec: &Spec, form: FormKind, target: &Target) -> Keys {
             let is_compare = format == Format::Vopc;
             let selects_dst = !is_compare && !spec.has(Flag::NoDstSelect) && spec.source_count() > 0;
             Keys::default()
-                .with(Key::Clamp, !(is_compare && from_gfx9))
+                .with(Key::Clamp, !(is_compare && from_gfx9) && spec.source_count() > 0)
                 .with(Key::Omod, from_gfx9 && spec.operand(Role::Dst).is_some_and(|dst| dst.ty.is_float()))
                 .with(Key::DstSel, selects_dst)
                 .with(Key::DstUnused, selects_dst)
@@ -85,7 +85,7 @@ fn cache_controls(target: &Target) -> Keys {
 
 fn buffer(spec: &Spec, target: &Target) -> Keys {
     if spec.operands().is_empty() {
-        return if spec.has(Flag::Scoped) { cache_controls(target) } else { Keys::default() };
+        return if spec.has(Flag::Scoped) { Keys::of(&[Key::Sc0, Key::Sc1]) } else { Keys::default() };
     }
     let (is_typed, has_address) = (spec.format == Format::Mtbuf, spec.operand(Role::Address).is_some());
     let is_load = spec.operand(Role::Dst).is_some();
@@ -106,8 +106,7 @@ pub fn offset_range(spec: &Spec, target: &Target) -> RangeInclusive<i64> {
     let is_buffer = || spec.operand(Role::Base).is_some_and(|base| base.count == 4);
     match (spec.format, target.generation) {
         (Format::Smem, Generation::Gfx6) => 0..=0xff,
-        // The literal could hold more, but no 32-bit byte offset needs it.
-        (Format::Smem, Generation::Gfx7) => 0..=0x3fff_ffff,
+        (Format::Smem, Generation::Gfx7) => 0..=0xffff_ffff,
         (Format::Smem, Generation::Gfx9) if !is_buffer() => -0x10_0000..=0xf_ffff,
         (Format::Smem, _) => 0..=0xf_ffff,
         (Format::Flat, Generation::Gfx7 | Generation::Gfx8) => 0..=0,

@@ -8,7 +8,8 @@ mod swizzle;
 use std::fmt::{self, Formatter};
 
 use super::Parsed;
-use super::cursor::Cursor;
+use super::cursor::{Cursor, integer_in};
+use super::mnemonic::on_another_chip;
 use crate::{
     Dpp, DppControl, Flag, Form, Format, Inst, Modifiers, OutputScale, Sdwa, Select, Spec, Target, Unused,
 };
@@ -294,13 +295,24 @@ pub(super) fn parse(
         (_, Key::Offset) if spec.has(Flag::Swizzle) && cursor.eat_call("swizzle") => {
             swizzle::parse(cursor)?.into()
         }
-        (_, Key::Offset) => cursor.integer("the offset", offset_range(spec, cursor.target))? as i32,
+        (_, Key::Offset) => offset(cursor, spec)?,
         // For historical reasons, both 0 and 1 turn it on.
         (_, Key::BoundCtrl) => cursor.field(name, 1).map(|_| 1)?,
         _ => cursor.field(name, 8)?.into(),
     };
     key.set(settings, code);
     Ok(())
+}
+
+fn offset(cursor: &mut Cursor, spec: &Spec) -> Parsed<i32> {
+    let (start, target) = (cursor.position, cursor.target);
+    let value = cursor.expression(false)?;
+    let on = |chip: &Target| integer_in(value, "the offset", offset_range(spec, chip));
+    on(target).map(|offset| offset as i32).map_err(|message| {
+        on_another_chip(cursor.error_from(start, message), target, |chip| {
+            spec.exists_on(chip) && on(chip).is_ok()
+        })
+    })
 }
 
 fn output_scale(cursor: &mut Cursor, name: &str) -> Parsed<OutputScale> {
@@ -340,7 +352,7 @@ pub(super) fn print(f: &mut Formatter, inst: &Inst, target: &Target) -> fmt::Res
             }
             (_, Key::Offset) if spec.format == Format::Smem => {
                 if settings.plain.both_offsets {
-                    write!(f, " offset:{}", super::print::signed_hex(code))?;
+                    write!(f, " offset:{}", super::print::signed_hex(code.into()))?;
                 }
             }
             _ if code == key.get(&defaults) && !is_always_shown => {}
