@@ -11,6 +11,8 @@ pub struct Launch {
     pub exec: Option<u64>,
     pub groups: Option<[u32; 3]>,
     pub group_size: Option<[u32; 3]>,
+    /// How many axes the grid has, 1 to 3. Default: up to the last that is longer than 1.
+    pub dimensions: Option<u8>,
     /// The first explicit arguments, in order.
     pub args: Vec<Arg>,
     /// LDS bytes beyond the kernel's own and its arguments', as HIP's dynamic shared memory.
@@ -18,7 +20,7 @@ pub struct Launch {
     pub seed: u64,
     /// Default: one for each core.
     pub threads: Option<usize>,
-    /// The most instructions that one wave may execute.
+    /// The most instructions that the waves of one work-group may execute together.
     pub max_steps: Option<u64>,
     pub checks: bool,
     /// Default: the widest that the host has.
@@ -33,6 +35,7 @@ impl Default for Launch {
             exec: None,
             groups: None,
             group_size: None,
+            dimensions: None,
             args: Vec::new(),
             dynamic_lds: None,
             seed: 0,

@@ -1,14 +1,36 @@
 //! What AMD GCN instructions do: a 64-lane wavefront interpreter that is exact about EXEC, VCC and SCC.
 //!
+//! [`run`] takes a program and a [`Launch`] to a [`Report`]. A debugger or a timing model that wants to
+//! schedule waves itself makes a [`Dispatch`], and steps the waves of its [`Group`]s with a [`Machine`].
+//!
 //! This crate knows no compiler, and touches no files or terminals.
 
+mod abi;
+mod alu;
+mod check;
+mod dispatch;
+mod hang;
+mod jump;
+mod lanes;
 mod launch;
+mod log;
+mod machine;
+mod made_up;
+mod memory;
+mod op;
+mod registers;
 mod report;
+mod run;
+mod schedule;
+mod setup;
+mod shadow;
+mod translate;
+mod wave;
 
+pub use dispatch::Dispatch;
 pub use launch::*;
+pub use machine::Machine;
+pub use memory::MemorySnapshot;
 pub use report::*;
-
-/// Runs one function of a program to its end, or to a verdict.
-pub fn run(_: &isa_spec::Program, _: Launch, _: &Progress) -> Result<Report, LaunchError> {
-    Err(LaunchError::Invalid("execution is not implemented".into()))
-}
+pub use run::run;
+pub use wave::{Group, Status, Wave};

@@ -80,6 +80,20 @@ pub struct Finding {
     pub details: Vec<String>,
 }
 
+impl Finding {
+    pub fn new(kind: Kind, message: String) -> Finding {
+        Finding {
+            kind,
+            message,
+            line: None,
+            lanes: None,
+            wave: None,
+            related: Vec::new(),
+            details: Vec::new(),
+        }
+    }
+}
+
 /// An argument as the run saw it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ArgReport {

@@ -1,0 +1,312 @@
+//! Turns a function of one lane into an operation on a wave. EXEC and write-back are applied here only.
+
+use std::marker::PhantomData;
+
+use fearless_simd::Simd;
+
+use super::format::FloatFormat;
+use super::value::{Bits, Returned, Value, Writable};
+use crate::lanes::{self, ALL_LANES, LANES};
+use crate::memory::Env;
+use crate::op::{self, Body, Handler, Host, Op};
+use crate::registers::{Place, Registers, Slot};
+use crate::wave::Wave;
+
+/// What an operation does with one of its operands.
+#[derive(Clone, Copy, Debug)]
+pub struct Port {
+    pub place: Place,
+    pub used: u64,
+    pub control: bool,
+    pub float: Option<FloatFormat>,
+}
+
+impl Port {
+    pub const NONE: Port = Port::vector::<()>();
+
+    pub const fn vector<T: Value>() -> Port {
+        Port { place: T::Bits::VECTOR, used: T::USED, control: T::CONTROL, float: T::FLOAT }
+    }
+
+    pub const fn scalar<T: Value>() -> Port {
+        Port { place: T::Bits::SCALAR, ..Port::vector::<T>() }
+    }
+}
+
+/// How unknown bits in the sources reach the result. Every rule errs towards unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// Any unknown bit makes the whole result unknown.
+    Whole,
+    /// Each result bit follows one bit of each source, or rises or falls with all of a source's bits.
+    Bitwise,
+    /// A bit affects only the result bits from some position up, as in a sum or a product.
+    Carry,
+    /// A test for equality, which one known bit that differs decides.
+    Equality,
+    /// Each lane fetches from a lane of its choice.
+    Gather,
+    /// Each lane sends to a lane of its choice.
+    Scatter,
+    ReadLane,
+    ReadFirstLane,
+    WriteLane,
+    /// The result differs each time, as a clock's does.
+    Clock,
+    /// The operation's `Access` says what it reads and writes.
+    Memory,
+}
+
+/// When an operation treats denormals as zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flush {
+    ByMode,
+    /// Sources are kept, and the result obeys the mode.
+    ResultByMode,
+    Always,
+    /// Never, or the lane function sees to it.
+    Never,
+}
+
+/// An operation that has no registers yet.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    pub handler: fn(Host) -> Handler,
+    pub sources: [Port; 4],
+    pub result: Port,
+    pub flag: Place,
+    pub rule: Rule,
+    pub flush: Flush,
+    pub imm: u32,
+}
+
+impl Kernel {
+    pub fn new(handler: fn(Host) -> Handler, sources: &[Port], result: Port, flag: Place) -> Kernel {
+        let sources = std::array::from_fn(|i| sources.get(i).copied().unwrap_or(Port::NONE));
+        Kernel { handler, sources, result, flag, rule: Rule::Whole, flush: Flush::ByMode, imm: 0 }
+    }
+
+    pub fn rule(self, rule: Rule) -> Kernel {
+        Kernel { rule, ..self }
+    }
+
+    pub fn bitwise(self) -> Kernel {
+        self.rule(Rule::Bitwise)
+    }
+
+    pub fn carries(self) -> Kernel {
+        self.rule(Rule::Carry)
+    }
+
+    pub fn flush(self, flush: Flush) -> Kernel {
+        Kernel { flush, ..self }
+    }
+
+    pub fn with(self, imm: u32) -> Kernel {
+        Kernel { imm, ..self }
+    }
+
+    /// Narrows the bits of a source that count.
+    pub fn reading(mut self, source: usize, used: u64) -> Kernel {
+        self.sources[source].used &= used;
+        self
+    }
+
+    pub fn is_vector(&self) -> bool {
+        matches!(self.result.place, Place::Row | Place::RowPair) || self.flag == Place::LaneMask
+    }
+}
+
+type ValueBits<R> = <<R as Returned>::Value as Value>::Bits;
+
+/// The results of all lanes.
+pub struct Columns<R: Returned> {
+    values: <ValueBits<R> as Bits>::Column,
+    flags: <R::Flag as Bits>::Column,
+    any_nan: bool,
+}
+
+/// A function of one to five [`Value`]s that captures nothing.
+pub trait LaneFn<Args>: Copy + 'static {
+    type Result: Returned;
+    const VECTOR_PORTS: &[Port];
+    const SCALAR_PORTS: &[Port];
+
+    fn on_columns<S: Simd>(self, simd: S, registers: &Registers, op: &Op) -> Columns<Self::Result>;
+    fn on_scalars(self, registers: &Registers, op: &Op) -> Self::Result;
+    fn on_bits(self, sources: &[u64; 4], imm: u32) -> Self::Result;
+}
+
+macro_rules! lane_fn {
+    ($($type:ident $column:ident $index:tt),*) => {
+        impl<F, R: Returned, $($type: Value),*> LaneFn<($($type,)*)> for F
+        where
+            F: Fn($($type),*) -> R + Copy + 'static,
+        {
+            type Result = R;
+            const VECTOR_PORTS: &[Port] = &[$(Port::vector::<$type>()),*];
+            const SCALAR_PORTS: &[Port] = &[$(Port::scalar::<$type>()),*];
+
+            #[inline(always)]
+            fn on_columns<S: Simd>(self, simd: S, registers: &Registers, op: &Op) -> Columns<R> {
+                // An inactive lane's old integer is a denormal to the host, and a hundred times slower.
+                let computes_floats = R::Value::FLOAT.is_some() && ($($type::FLOAT.is_some())||*);
+                let wanted = if computes_floats { registers.exec() } else { ALL_LANES };
+                $(let $column = $type::Bits::column(simd, registers, op.sources[$index], op.imm, wanted);)*
+                let mut columns =
+                    Columns::<R> { values: ValueBits::<R>::BLANK, flags: R::Flag::BLANK, any_nan: false };
+                for lane in 0..LANES {
+                    let (value, flag) = self($($type::decode($type::Bits::lane(&$column, lane))),*).parts();
+                    columns.any_nan |= value.is_not_a_number();
+                    value.encode().put(&mut columns.values, lane);
+                    flag.put(&mut columns.flags, lane);
+                }
+                columns
+            }
+
+            #[inline(always)]
+            fn on_scalars(self, registers: &Registers, op: &Op) -> R {
+                self($($type::decode($type::Bits::scalar(registers, op.sources[$index], op.imm))),*)
+            }
+
+            #[inline(always)]
+            fn on_bits(self, sources: &[u64; 4], imm: u32) -> R {
+                self($($type::decode($type::Bits::narrow(sources[$index], imm))),*)
+            }
+        }
+    };
+}
+
+lane_fn!(A a 0);
+lane_fn!(A a 0, B b 1);
+lane_fn!(A a 0, B b 1, C c 2);
+lane_fn!(A a 0, B b 1, C c 2, D d 3);
+// A fifth argument can only be the immediate, which has no slot.
+lane_fn!(A a 0, B b 1, C c 2, D d 3, E e 3);
+
+/// The one value of a closure type that captures nothing. A handler is a bare pointer and cannot hold it.
+#[allow(unsafe_code)]
+#[inline(always)]
+fn function<F: LaneFn<Args>, Args>() -> F {
+    const { assert!(size_of::<F>() == 0, "a lane function must not capture anything") };
+    // SAFETY: The type has no bytes, is `Copy`, and a value of it was given when the kernel was made.
+    unsafe { std::mem::zeroed() }
+}
+
+fn vector_kernel<F: LaneFn<Args>, Args>(handler: fn(Host) -> Handler) -> Kernel {
+    let result = Port::vector::<<F::Result as Returned>::Value>();
+    Kernel::new(handler, F::VECTOR_PORTS, result, <F::Result as Returned>::Flag::VECTOR)
+}
+
+/// What becomes of a NaN that a lane function returns.
+const NAN_KEPT: u8 = 0;
+/// Hosts differ in which NaN they return, so ours is chosen afterwards.
+const NAN_FROM_SOURCES: u8 = 1;
+/// The NaN stands for a hard case, which a second function decides.
+const NAN_DEFERS: u8 = 2;
+
+struct Vector<F, Exact, Args, const NAN: u8>(PhantomData<(F, Exact, Args)>);
+
+impl<F: LaneFn<Args>, Exact: LaneFn<Args>, Args, const NAN: u8> Body for Vector<F, Exact, Args, NAN> {
+    #[inline(always)]
+    fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, _: &mut Env) -> bool {
+        let registers = &mut wave.registers;
+        let columns = function::<F, _>().on_columns(simd, registers, op);
+        if NAN != NAN_KEPT && columns.any_nan {
+            return false;
+        }
+        let exec = registers.exec();
+        ValueBits::<F::Result>::write_column(simd, columns.values, registers, op.result, exec);
+        <F::Result as Returned>::Flag::write_column(simd, columns.flags, registers, Slot::at(op.flag), exec);
+        true
+    }
+
+    fn general(wave: &mut Wave, op: &Op, _: &mut Env) -> bool {
+        let lane = |sources: &[u64; 4], imm| {
+            let (value, flag) = function::<Exact, _>().on_bits(sources, imm).parts();
+            (value.encode().widen(), flag.widen())
+        };
+        let kernel = vector_kernel::<Exact, Args>(|_| op::general::<Self>);
+        lane_by_lane(&mut wave.registers, op, &kernel, lane, NAN == NAN_FROM_SOURCES);
+        true
+    }
+}
+
+type ErasedLaneFn = fn(&[u64; 4], u32) -> (u64, u64);
+
+fn lane_by_lane(
+    registers: &mut Registers,
+    op: &Op,
+    kernel: &Kernel,
+    compute: ErasedLaneFn,
+    choose_nan: bool,
+) {
+    let mut flags = 0;
+    for lane in lanes::each(registers.exec()) {
+        let sources = std::array::from_fn(|i| registers.value(kernel.sources[i].place, op.sources[i], lane));
+        let (mut value, flag) = compute(&sources, op.imm);
+        if let Some(format) = kernel.result.float.filter(|format| choose_nan && format.is_nan(value)) {
+            let mut floats =
+                kernel.sources.iter().zip(sources).filter_map(|(port, bits)| Some((port.float?, bits)));
+            value = match floats.find(|(source, bits)| source.is_nan(*bits)) {
+                Some((source, bits)) => source.convert_nan(bits, format),
+                None => format.default_nan(),
+            };
+        }
+        for (cell, word) in kernel.result.place.cells(op.result).zip([value, value >> 32]) {
+            registers.set(cell, lane, word as u32);
+        }
+        flags |= flag << lane;
+    }
+    if kernel.flag != Place::None {
+        registers.scalars.set_pair(op.flag, flags);
+    }
+}
+
+/// A vector operation whose result is exactly what the function returns.
+pub fn lanewise<F: LaneFn<Args>, Args>(_: F) -> Kernel {
+    vector_kernel::<F, Args>(Host::handler::<Vector<F, F, Args, NAN_KEPT>>)
+}
+
+/// A float operation. A NaN result is the first NaN source, quieted, or else the default NaN.
+pub fn arithmetic<F: LaneFn<Args>, Args>(_: F) -> Kernel {
+    vector_kernel::<F, Args>(Host::handler::<Vector<F, F, Args, NAN_FROM_SOURCES>>)
+}
+
+/// A float operation in two parts. Where `easy` returns NaN, `exact` is asked.
+pub fn easy_or_exact<F: LaneFn<Args>, Exact: LaneFn<Args>, Args>(_easy: F, _exact: Exact) -> Kernel {
+    vector_kernel::<F, Args>(Host::handler::<Vector<F, Exact, Args, NAN_DEFERS>>)
+}
+
+/// As [`lanewise`], for a function that no vector instruction can help, such as a table look-up.
+pub fn serial<F: LaneFn<Args>, Args>(_: F) -> Kernel {
+    vector_kernel::<F, Args>(|_| op::general::<Vector<F, F, Args, NAN_KEPT>>)
+}
+
+/// As [`arithmetic`], for a function that no vector instruction can help, such as software rounding.
+pub fn serial_arithmetic<F: LaneFn<Args>, Args>(_: F) -> Kernel {
+    vector_kernel::<F, Args>(|_| op::general::<Vector<F, F, Args, NAN_FROM_SOURCES>>)
+}
+
+struct Scalar<F, Args>(PhantomData<(F, Args)>);
+
+impl<F: LaneFn<Args>, Args> Body for Scalar<F, Args> {
+    #[inline(always)]
+    fn common<S: Simd>(_: S, wave: &mut Wave, op: &Op, _: &mut Env) -> bool {
+        let (value, flag) = function::<F, _>().on_scalars(&wave.registers, op).parts();
+        value.encode().write_scalar(&mut wave.registers, op.result);
+        flag.write_scalar(&mut wave.registers, Slot::at(op.flag));
+        true
+    }
+}
+
+/// A scalar operation. Its flag, if it returns one, is SCC.
+pub fn scalar<F: LaneFn<Args>, Args>(_: F) -> Kernel {
+    let result = Port::scalar::<<F::Result as Returned>::Value>();
+    Kernel::new(
+        |_| op::baseline::<Scalar<F, Args>>,
+        F::SCALAR_PORTS,
+        result,
+        <F::Result as Returned>::Flag::SCALAR,
+    )
+}

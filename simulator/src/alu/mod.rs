@@ -1,0 +1,20 @@
+//! What ALU instructions compute, each as a function of one lane.
+
+pub mod compare;
+pub mod convert;
+pub mod cross_lane;
+mod divide;
+mod elementary;
+pub mod float;
+mod format;
+pub mod integer;
+mod kernel;
+mod rounding;
+pub mod scalar;
+pub mod stage;
+pub mod value;
+
+pub use convert::to_bf16;
+pub use float::extreme;
+pub use format::{F16, Float, FloatFormat, Mode};
+pub use kernel::{Flush, Kernel, Port, Rule, lanewise};

@@ -1,0 +1,156 @@
+//! A launch made ready to run: its memory, and the state in which its work-groups start.
+
+use isa_spec::{Function, Program};
+
+use crate::launch::{Launch, LaunchError, limits};
+use crate::log::{Entries, Log};
+use crate::made_up::Inputs;
+use crate::memory::{Env, Local, Memory, MemorySnapshot, Pointee, Region};
+use crate::op::Host;
+use crate::registers::Layout;
+use crate::report::{ArgReport, Contents};
+use crate::setup::{self, Arguments, Convention, Grid, Start};
+use crate::wave::Group;
+
+/// What all the work-groups of one launch share. [`Machine`](crate::Machine)s on any number of threads run them.
+#[derive(Debug)]
+pub struct Dispatch<'a> {
+    pub(crate) program: &'a Program,
+    pub(crate) function: &'a Function,
+    pub(crate) convention: Convention<'a>,
+    pub(crate) host: Host,
+    pub(crate) layout: Layout,
+    pub(crate) grid: Grid,
+    pub(crate) memory: Memory,
+    pub(crate) start: Start,
+    pub(crate) threads: usize,
+    pub(crate) checks: bool,
+    arguments: Vec<ArgReport>,
+    is_incomplete: bool,
+}
+
+impl<'a> Dispatch<'a> {
+    /// Takes the launch's buffers, which [`Dispatch::into_arguments`] gives back.
+    pub fn new(program: &'a Program, launch: Launch) -> Result<Self, LaunchError> {
+        let inputs = Inputs { seed: launch.seed, attempt: 0, count_as_garbage: false };
+        Self::with_inputs(program, launch, inputs)
+    }
+
+    pub(crate) fn with_inputs(
+        program: &'a Program,
+        mut launch: Launch,
+        inputs: Inputs,
+    ) -> Result<Self, LaunchError> {
+        let invalid = |message: String| LaunchError::Invalid(message);
+        let function = setup::choose_function(program, launch.function.as_deref())?;
+        let convention = Convention::of(program, function, &launch);
+        let host = Host::new(launch.simd)
+            .ok_or_else(|| invalid("this processor lacks the SIMD level that was asked for".into()))?;
+        let grid = Grid::new(&launch, convention.entry())?;
+        let threads = match launch.threads {
+            Some(threads) if !(1..=limits::THREADS).contains(&threads) => {
+                return Err(invalid(format!(
+                    "{threads} threads are outside the limits of 1 to {}",
+                    limits::THREADS
+                )));
+            }
+            _ if grid.group_count() == 1 => 1,
+            Some(threads) => threads,
+            None => std::thread::available_parallelism().map_or(1, usize::from),
+        };
+        let is_incomplete = Arguments::are_incomplete(convention, &launch);
+        let arguments = Arguments::new(program, convention, &grid, &mut launch, &inputs)?;
+        let layout = setup::layout(program, function, convention);
+        let mut start =
+            Start::new((program, function, convention), (layout, &grid, &arguments), &launch, &inputs)?;
+
+        let mut fixed = arguments.runtime_objects(
+            &grid,
+            convention.entry().map_or(0, |entry| entry.scratch_size),
+            &inputs,
+        );
+        fixed.append(&mut start.regions);
+        fixed.extend(program.sections.iter().filter(|section| section.size > 0).map(|section| {
+            let mut bytes = vec![0; section.size as usize];
+            bytes[..section.bytes.len()].copy_from_slice(&section.bytes);
+            (Region::new(section.address, bytes, section.writable), format!("section `{}`", section.name))
+        }));
+        let externals = Program::EXTERNAL_BASE
+            ..Program::EXTERNAL_BASE + program.externals.len() as u64 * Program::EXTERNAL_STRIDE;
+        let has_made_up_values =
+            arguments.made_up.iter().any(|&byte| byte != 0) || !matches!(convention, Convention::Kernel(_));
+        let mut memory = Memory::new(fixed, arguments.pointees, externals, inputs);
+        memory.is_open = is_incomplete && has_made_up_values || !program.externals.is_empty();
+        memory.is_contended = threads > 1;
+        let (checks, arguments) = (launch.checks, arguments.reports);
+        Ok(Dispatch {
+            program,
+            function,
+            convention,
+            host,
+            layout,
+            grid,
+            memory,
+            start,
+            threads,
+            checks,
+            arguments,
+            is_incomplete,
+        })
+    }
+
+    pub fn group_count(&self) -> u64 {
+        self.grid.group_count()
+    }
+
+    /// A work-group before its first instruction. They are numbered along x first.
+    pub fn start_group(&self, index: u64) -> Group {
+        let mut group = self.start.group.clone();
+        self.start.restart(&mut group, index);
+        group
+    }
+
+    /// With clones of the running [`Group`]s, this is a snapshot of the whole dispatch.
+    pub fn snapshot_memory(&self) -> MemorySnapshot {
+        self.memory.snapshot()
+    }
+
+    pub fn restore_memory(&self, snapshot: &MemorySnapshot) {
+        self.memory.restore(snapshot);
+    }
+
+    /// The explicit arguments, with what their buffers hold now.
+    pub fn into_arguments(mut self) -> Vec<ArgReport> {
+        for (index, argument) in self.arguments.iter_mut().enumerate() {
+            let Contents::Buffer { bytes, written, garbage, .. } = &mut argument.contents else { continue };
+            let made_up = self.memory.made_up_contents(index);
+            let mut region = match std::mem::replace(&mut self.memory.arguments[index], Pointee::Nothing) {
+                Pointee::Given(region) => region,
+                _ => made_up,
+            };
+            *written = region.was_written();
+            *garbage = region
+                .shadow
+                .take()
+                .map(|shadow| shadow.into_vec())
+                .filter(|bits| bits.iter().any(|&byte| byte != 0))
+                .unwrap_or_default();
+            *bytes = region.bytes.into_vec();
+        }
+        self.arguments
+    }
+
+    pub(crate) fn has_made_up_inputs(&self) -> bool {
+        self.is_incomplete || !self.program.externals.is_empty()
+    }
+
+    pub(crate) fn log<'b>(&'b self, entries: &'b mut Entries) -> Log<'b> {
+        let has_several_waves = self.grid.group_count() > 1 || self.grid.waves_per_group() > 1;
+        Log { entries, program: self.program, arguments: &self.arguments, has_several_waves }
+    }
+
+    pub(crate) fn env<'b>(&'b self, lds: &'b mut Local, entries: &'b mut Entries) -> Env<'b> {
+        let generation = self.program.target.generation;
+        Env { memory: &self.memory, lds, log: self.log(entries), generation, tracks_garbage: self.checks }
+    }
+}

@@ -1,0 +1,86 @@
+//! The rarer ways out of a block: calls and returns, barriers, traps, and the end.
+
+use isa_spec::{FunctionKind, Program};
+
+use crate::Dispatch;
+use crate::abi;
+use crate::log::Log;
+use crate::memory::{Env, map};
+use crate::report::{Finding, Kind};
+use crate::translate::{Block, Exit};
+use crate::wave::{Status, Wave};
+
+/// The trap that `llvm.debugtrap` raises. With no debugger attached, the wave goes on.
+const DEBUG_TRAP: u8 = 3;
+
+#[inline(never)]
+pub fn leave(dispatch: &Dispatch, wave: &mut Wave, block: &Block, env: &mut Env) {
+    if wave.status == Status::Stopped {
+        return;
+    }
+    let inst = block.last();
+    match block.exit {
+        Exit::Next | Exit::Branch { .. } | Exit::Sleep => {}
+        Exit::Jump { address } => jump(dispatch, wave, inst, wave.registers.scalars.pair(address), env),
+        Exit::Barrier => wave.status = Status::AtBarrier,
+        Exit::End => wave.status = Status::Ended,
+        Exit::Trap(DEBUG_TRAP) => {
+            env.log.note(inst, |line| format!("line {line} is a breakpoint for a debugger, and was passed"))
+        }
+        Exit::Trap(id) => {
+            let finding = Finding::new(Kind::Trap, format!("the wave executes trap {id}"));
+            env.log.stop(wave, inst, Finding { lanes: Some(wave.exec()), ..finding });
+        }
+        Exit::Unsupported(reason) => {
+            wave.steps -= 1;
+            let mnemonic = dispatch.program.insts[inst as usize].spec.mnemonic;
+            env.log.stop(
+                wave,
+                inst,
+                Finding::new(Kind::Unsupported, format!("`{mnemonic}` is not supported: {reason}")),
+            );
+        }
+    }
+}
+
+fn jump(dispatch: &Dispatch, wave: &mut Wave, inst: u32, mut address: u64, env: &mut Env) {
+    let program = dispatch.program;
+    if let Some(callee) = missing_callee(dispatch, address) {
+        env.log.note(inst, |line| {
+            format!("line {line} calls {callee}, which is not in the file, so its results are made up")
+        });
+        address = abi::call_missing_function(dispatch, wave, inst, address, env);
+    }
+    if let Some(target) = program.inst_at(address) {
+        wave.pc = target as u32;
+    } else if address == map::RETURN_ADDRESS {
+        wave.status = Status::Ended;
+    } else {
+        let message = format!("the wave jumps to address {address:#x}, where there is no instruction");
+        env.log.stop(wave, inst, Finding::new(Kind::MemoryFault, message));
+    }
+}
+
+/// Describes the function at an address, if that is an undefined symbol or may be a made-up pointer.
+fn missing_callee(dispatch: &Dispatch, address: u64) -> Option<String> {
+    let is_in_image = (Program::BASE..Program::BASE + Program::MAX_IMAGE_SIZE).contains(&address);
+    if is_in_image || address == map::RETURN_ADDRESS {
+        return None;
+    }
+    match dispatch.program.externals.iter().find(|external| external.address == address) {
+        Some(external) => Some(format!("`{}`", external.name)),
+        None => dispatch.has_made_up_inputs().then(|| "a function through a made-up pointer".into()),
+    }
+}
+
+/// Hand-written code may simply stop. Compiled code that does has reached what it took for unreachable.
+#[cold]
+pub fn fall_off(dispatch: &Dispatch, wave: &mut Wave, last: u32, log: &mut Log) {
+    if matches!(dispatch.function.kind, FunctionKind::Bare) {
+        wave.status = Status::Ended;
+    } else {
+        let finding = Finding::new(Kind::Trap, "the wave runs past the end of the function".into());
+        let details = vec!["compilers leave no instruction where the source is `unreachable`".into()];
+        log.stop(wave, last, Finding { details, ..finding });
+    }
+}

@@ -1,0 +1,176 @@
+//! The interpreter: runs a wave block by block, for whoever schedules it.
+
+use rustc_hash::FxHashMap;
+
+use crate::Dispatch;
+use crate::check::undefined;
+use crate::jump;
+use crate::log::{Entries, Log};
+use crate::memory::Env;
+use crate::op::{self, Outcome};
+use crate::report::Finding;
+use crate::translate::{Block, Context, Exit, LONGEST_BLOCK, NOWHERE, Pool, Translator};
+use crate::wave::{Group, Status, Wave};
+
+/// A program that indexes registers by ever new values of M0 could otherwise fill memory with blocks.
+const MOST_BLOCKS: usize = 1 << 17;
+
+/// Runs the waves of a dispatch on one thread. It holds translated code and findings, and no wave state.
+pub struct Machine<'a> {
+    pub(crate) dispatch: &'a Dispatch<'a>,
+    pub(crate) cache: Cache<'a>,
+    pub(crate) entries: Entries,
+}
+
+pub struct Cache<'a> {
+    translator: Translator<'a>,
+    pub blocks: Vec<Block>,
+    /// For each instruction, one more than the index of the last full-length block that started there.
+    recent: Vec<u32>,
+    /// By first instruction, context and greatest length.
+    all: FxHashMap<(u32, Context, u32), u32>,
+}
+
+impl Cache<'_> {
+    /// The index of the block at the wave's place, of at most `most` instructions.
+    #[inline(always)]
+    fn find(&mut self, wave: &mut Wave, log: &mut Log, most: u64) -> usize {
+        let recent = self.recent.get(wave.pc as usize).map_or(0, |&recent| recent as usize).wrapping_sub(1);
+        match self.blocks.get(recent) {
+            Some(block) if block.context.holds(&wave.registers) && u64::from(block.count) <= most => recent,
+            _ => {
+                self.find_or_translate(wave, log, if most < LONGEST_BLOCK.into() { 1 } else { LONGEST_BLOCK })
+            }
+        }
+    }
+
+    #[cold]
+    fn find_or_translate(&mut self, wave: &mut Wave, log: &mut Log, most: u32) -> usize {
+        if self.blocks.len() >= MOST_BLOCKS {
+            self.blocks.clear();
+            self.all.clear();
+            self.recent.fill(0);
+        }
+        let context = Context::new(&self.translator.program.insts[wave.pc as usize], &wave.registers);
+        let index = *self.all.entry((wave.pc, context, most)).or_insert_with(|| {
+            let block = self.translator.block(wave.pc, context, most);
+            for &(inst, note) in &block.notes {
+                log.note(inst, |line| format!("line {line} {note}"));
+            }
+            self.blocks.push(block);
+            self.blocks.len() as u32 - 1
+        });
+        if most == LONGEST_BLOCK {
+            self.recent[wave.pc as usize] = index + 1;
+        }
+        self.translator.pool.supply(&mut wave.registers, &mut wave.stock);
+        index as usize
+    }
+}
+
+/// Sees each block of a wave before it runs, and may run it in a way of its own.
+pub(crate) trait Observer {
+    /// Returns false to suspend the wave before the block.
+    fn before(&mut self, wave: &mut Wave, block: &Block, env: &mut Env) -> bool;
+
+    #[inline(always)]
+    fn run(&mut self, wave: &mut Wave, block: &mut Block, env: &mut Env) {
+        run_block(wave, block, env);
+    }
+}
+
+/// Suspends a wave at the first block boundary after some number of instructions.
+pub(crate) struct Until(pub u64);
+
+impl Observer for Until {
+    #[inline(always)]
+    fn before(&mut self, wave: &mut Wave, _: &Block, _: &mut Env) -> bool {
+        wave.steps < self.0
+    }
+}
+
+/// Runs a block's operations: all at once where they meet no garbage, and otherwise one at a time.
+#[inline(always)]
+pub(crate) fn run_block(wave: &mut Wave, block: &mut Block, env: &mut Env) {
+    if env.tracks_garbage && !block.summary.admit(&mut wave.shadow, wave.registers.exec()) {
+        return undefined::run_carefully(wave, block, 0, env);
+    }
+    if let Outcome::Interrupted(remaining) = op::run(wave, &block.ops, env) {
+        undefined::run_carefully(wave, block, block.ops.len() - remaining as usize, env);
+    }
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(dispatch: &'a Dispatch<'a>) -> Self {
+        let (program, layout) = (dispatch.program, dispatch.layout);
+        let translator = Translator { program, layout, host: dispatch.host, pool: Pool::new(layout) };
+        let cache = Cache {
+            translator,
+            blocks: Vec::new(),
+            recent: vec![0; program.insts.len()],
+            all: FxHashMap::default(),
+        };
+        Machine { dispatch, cache, entries: Entries::default() }
+    }
+
+    /// Executes one instruction of a wave, if it is ready. The last wave to reach a barrier opens it.
+    pub fn step(&mut self, group: &mut Group, wave: usize) -> Status {
+        self.run(group, wave, 1)
+    }
+
+    /// Executes at most `most` instructions of a wave, and fewer if it waits, sleeps or ends.
+    pub fn run(&mut self, group: &mut Group, wave: usize, most: u64) -> Status {
+        self.observe(group, wave, most, &mut Until(u64::MAX));
+        group.waves[wave].status
+    }
+
+    /// What the waves that this machine ran have found, in the order in which it showed.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.entries.findings()
+    }
+
+    pub(crate) fn observe(
+        &mut self,
+        group: &mut Group,
+        index: usize,
+        most: u64,
+        observer: &mut impl Observer,
+    ) {
+        let (dispatch, wave) = (self.dispatch, &mut group.waves[index]);
+        if wave.status != Status::Ready {
+            return;
+        }
+        let mut env = dispatch.env(&mut group.lds, &mut self.entries);
+        self.cache.translator.pool.supply(&mut wave.registers, &mut wave.stock);
+        if wave.pc == NOWHERE {
+            jump::fall_off(dispatch, wave, NOWHERE, &mut env.log);
+        }
+        let end = wave.steps.saturating_add(most);
+        while wave.status == Status::Ready && wave.steps < end {
+            let index = self.cache.find(wave, &mut env.log, end - wave.steps);
+            let block = &mut self.cache.blocks[index];
+            if !observer.before(wave, block, &mut env) {
+                break;
+            }
+            observer.run(wave, block, &mut env);
+            wave.steps += u64::from(block.count);
+            wave.pc = block.next;
+            match block.exit {
+                Exit::Next => {}
+                Exit::Branch { ref condition, target } => {
+                    if condition.holds(&wave.registers) {
+                        wave.pc = target;
+                    }
+                }
+                Exit::Sleep if wave.pc != NOWHERE => break,
+                _ => jump::leave(dispatch, wave, block, &mut env),
+            }
+            if wave.pc == NOWHERE && wave.status == Status::Ready {
+                jump::fall_off(dispatch, wave, block.last(), &mut env.log);
+            }
+        }
+        if wave.status != Status::Ready {
+            group.release_barrier();
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Shadow bits that say which bits of a wave's registers are unknown.
+//!
+//! The same rules serve two ends. For the checks, unknown means garbage. For the proof of a hang, it
+//! means "differs from one iteration to the next".
+
+mod propagate;
+mod summary;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use propagate::propagate;
+pub use summary::Summary;
+
+use crate::lanes::{self, Row};
+use crate::memory::Space;
+use crate::registers::{Cell, Layout, Scalars, scalar};
+
+/// Where unknown bits came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// They were in this register from the start.
+    Register(Cell),
+    /// They were loaded from here. Only the low word of the address is kept.
+    Memory(Space, u32),
+    /// A call to a function that is not in the file left them.
+    Call,
+    Clock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub source: Source,
+    /// The instruction that first took them up.
+    pub inst: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct RowShadow {
+    /// The lanes with any unknown bit.
+    lanes: u64,
+    /// Those of them that also have known bits, so that `Shadow::bits` has to be asked.
+    partial: u64,
+}
+
+/// Changes whenever bits become unknown. No two waves, or copies of one, ever share a value.
+#[derive(Debug, PartialEq, Eq)]
+struct Epoch(u64);
+
+impl Default for Epoch {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Epoch(NEXT.fetch_add(1, Ordering::Relaxed).rotate_left(40))
+    }
+}
+
+impl Clone for Epoch {
+    fn clone(&self) -> Self {
+        Epoch::default()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Shadow {
+    pub scalars: Scalars,
+    rows: Vec<RowShadow>,
+    /// Empty until some lane is partly unknown.
+    bits: Vec<Row>,
+    /// For each scalar slot and then each row. Empty until unknown bits have moved.
+    origins: Vec<Option<Origin>>,
+    epoch: Epoch,
+}
+
+impl Shadow {
+    /// Everything known.
+    pub fn new(layout: Layout) -> Shadow {
+        let rows = vec![RowShadow::default(); layout.state().end.into()];
+        Shadow {
+            scalars: Scalars::default(),
+            rows,
+            bits: Vec::new(),
+            origins: Vec::new(),
+            epoch: Epoch::default(),
+        }
+    }
+
+    /// Becomes a copy of a shadow that has no partly unknown lanes.
+    pub fn reset(&mut self, start: &Shadow) {
+        self.scalars.set_words(0, &start.scalars.0[..scalar::STATE.into()]);
+        self.rows.copy_from_slice(&start.rows);
+        self.forget_origins();
+        self.epoch.0 += 1;
+    }
+
+    pub fn forget_origins(&mut self) {
+        self.origins.clear();
+    }
+
+    /// The lanes of a row that have unknown bits.
+    #[inline(always)]
+    pub fn lanes(&self, row: u16) -> u64 {
+        self.rows.get(usize::from(row)).map_or(0, |row| row.lanes)
+    }
+
+    /// The lanes in which any of the `used` bits of a register is unknown.
+    #[inline]
+    pub fn lanes_using(&self, cell: Cell, used: u32) -> u64 {
+        match cell {
+            Cell::Scalar(slot) => {
+                if self.scalars.get(slot) & used != 0 {
+                    lanes::ALL_LANES
+                } else {
+                    0
+                }
+            }
+            Cell::Row(row) => match self.rows.get(usize::from(row)) {
+                Some(shadow) if used != !0 && shadow.partial != 0 => {
+                    shadow.lanes
+                        & !(shadow.partial
+                            & lanes::mask_where(|lane| self.bits[usize::from(row)][lane] & used == 0))
+                }
+                Some(shadow) if used != 0 => shadow.lanes,
+                _ => 0,
+            },
+        }
+    }
+
+    pub fn get(&self, cell: Cell, lane: usize) -> u32 {
+        match cell {
+            Cell::Scalar(slot) => self.scalars.get(slot),
+            Cell::Row(row) if !lanes::has(self.lanes(row), lane) => 0,
+            Cell::Row(row) if lanes::has(self.rows[usize::from(row)].partial, lane) => {
+                self.bits[usize::from(row)][lane]
+            }
+            Cell::Row(_) => !0,
+        }
+    }
+
+    pub fn row(&self, row: u16) -> Row {
+        if self.lanes(row) == 0 { Row::ZERO } else { Row::from_fn(|lane| self.get(Cell::Row(row), lane)) }
+    }
+
+    pub fn set(&mut self, cell: Cell, lane: usize, unknown: u32) {
+        self.epoch.0 += u64::from(unknown != 0);
+        match cell {
+            Cell::Scalar(slot) => self.scalars.set(slot, unknown),
+            Cell::Row(row) => {
+                self.set_lanes(row, 1 << lane, u64::from(unknown != 0) << lane);
+                if unknown != 0 && unknown != !0 {
+                    self.bits.resize(self.rows.len(), Row::ZERO);
+                    self.bits[usize::from(row)][lane] = unknown;
+                    self.rows[usize::from(row)].partial |= 1 << lane;
+                }
+            }
+        }
+    }
+
+    /// Of the `written` lanes, makes those in `unknown` wholly unknown and the others wholly known.
+    #[inline(always)]
+    pub fn set_lanes(&mut self, row: u16, written: u64, unknown: u64) {
+        let shadow = &mut self.rows[usize::from(row)];
+        shadow.lanes = shadow.lanes & !written | unknown & written;
+        shadow.partial &= !written;
+        if unknown & written != 0 {
+            self.epoch.0 += 1;
+        }
+    }
+
+    pub fn set_pair(&mut self, slot: u16, unknown: u64) {
+        self.epoch.0 += u64::from(unknown != 0);
+        self.scalars.set_pair(slot, unknown);
+    }
+
+    fn origin_index(cell: Cell) -> usize {
+        usize::from(match cell {
+            Cell::Scalar(slot) => slot,
+            Cell::Row(row) => scalar::CONSTANTS.start + row,
+        })
+    }
+
+    /// Where the unknown bits of a register came from, as seen by the instruction that reads it.
+    pub fn origin(&self, cell: Cell, reader: u32) -> Origin {
+        let known = self.origins.get(Self::origin_index(cell)).copied().flatten();
+        known.unwrap_or(Origin { source: Source::Register(cell), inst: reader })
+    }
+
+    pub fn set_origin(&mut self, cell: Cell, origin: Origin) {
+        self.origins.resize(usize::from(scalar::CONSTANTS.start) + self.rows.len(), None);
+        self.origins[Self::origin_index(cell)] = Some(origin);
+    }
+}

@@ -1,0 +1,234 @@
+//! Translates runs of instructions into blocks of operations, the first time that a wave reaches them.
+//!
+//! A block is made for one setting of MODE, and for one value of M0 if it indexes registers by it. So
+//! operations never test the mode, and always know their registers.
+
+mod builder;
+mod control;
+mod lds;
+mod memory;
+mod packed;
+mod pool;
+mod scalar;
+mod vector;
+
+use builder::{Builder, Result, Unsupported};
+use isa_spec::{Format, FunctionKind, Inst, Program, Special, Value};
+pub use pool::{Pool, Stock};
+
+use crate::alu::{self, Kernel, Mode, Rule};
+use crate::op::{Host, Op};
+use crate::registers::{Cell, Layout, Registers, Slot, scalar as slot};
+use crate::shadow::Summary;
+
+/// Bounds the depth to which handlers call each other where the compiler makes no tail calls.
+pub const LONGEST_BLOCK: u32 = 64;
+
+/// In place of an instruction's index: there is none to go on with.
+pub const NOWHERE: u32 = u32::MAX;
+
+/// The state that a translation depends on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Context {
+    pub mode: u32,
+    pub stale_vccz: u32,
+    /// M0, if the first instruction needs it.
+    pub m0: Option<u32>,
+}
+
+impl Context {
+    pub fn new(inst: &Inst, registers: &Registers) -> Context {
+        let [mode, stale_vccz] = registers.scalars.words(slot::MODE);
+        Context { mode, stale_vccz, m0: needs_m0(inst, mode).then(|| registers.scalars.get(slot::M0)) }
+    }
+
+    #[inline(always)]
+    pub fn holds(&self, registers: &Registers) -> bool {
+        registers.scalars.pair(slot::MODE) == u64::from(self.mode) | u64::from(self.stale_vccz) << 32
+            && self.m0.is_none_or(|m0| m0 == registers.scalars.get(slot::M0))
+    }
+}
+
+fn needs_m0(inst: &Inst, mode: u32) -> bool {
+    mode & Mode::GPR_INDEXING != 0 && inst.spec.format.is_vector_alu()
+        || inst.spec.mnemonic[1..].starts_with("_movrel")
+        || inst.operands.iter().any(|operand| operand.value == Value::Special(Special::LdsDirect))
+}
+
+/// A test of some bits of a scalar pair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub slot: u16,
+    pub mask: u64,
+    pub if_nonzero: bool,
+}
+
+impl Condition {
+    pub const ALWAYS: Condition = Condition { slot: slot::ZERO, mask: 0, if_nonzero: false };
+
+    #[inline(always)]
+    pub fn holds(&self, registers: &Registers) -> bool {
+        (registers.scalars.pair(self.slot) & self.mask != 0) == self.if_nonzero
+    }
+
+    pub fn cells(self) -> impl Iterator<Item = Cell> {
+        (0..self.mask.count_ones().div_ceil(32) as u16).map(move |i| Cell::Scalar(self.slot + i))
+    }
+}
+
+/// What happens after a block's operations.
+#[derive(Clone, Debug)]
+pub enum Exit {
+    Next,
+    Branch {
+        condition: Condition,
+        target: u32,
+    },
+    /// To the address in a scalar pair.
+    Jump {
+        address: u16,
+    },
+    Barrier,
+    /// Lets the other waves run.
+    Sleep,
+    End,
+    Trap(u8),
+    Unsupported(&'static str),
+}
+
+#[derive(Debug)]
+pub struct Block {
+    pub context: Context,
+    pub ops: Vec<Op>,
+    pub exit: Exit,
+    /// The instruction after the last, or `NOWHERE`.
+    pub next: u32,
+    pub first: u32,
+    pub count: u32,
+    pub summary: Summary,
+    /// What each operation reads and writes.
+    pub kernels: Vec<Kernel>,
+    /// Remarks on instructions, to follow their line numbers.
+    pub notes: Vec<(u32, &'static str)>,
+}
+
+impl Block {
+    pub fn last(&self) -> u32 {
+        self.first + self.count - 1
+    }
+}
+
+/// What all blocks of one thread are made with.
+pub struct Translator<'a> {
+    pub program: &'a Program,
+    pub layout: Layout,
+    pub host: Host,
+    pub pool: Pool,
+}
+
+impl Translator<'_> {
+    /// Translates at most `most` instructions, up to the first that branches or changes EXEC.
+    pub fn block(&mut self, first: u32, context: Context, most: u32) -> Block {
+        let program = self.program;
+        let mut builder = Builder::new(program, first, context, self.layout, self.host, &mut self.pool);
+        let mut notes = Vec::new();
+        let (exit, next) = loop {
+            let (index, first_op) = (builder.index(), builder.ops.len());
+            let ends_block = match builder.instruction() {
+                Ok(()) => builder.settle(first_op),
+                Err(Unsupported(reason)) => {
+                    builder.ops.truncate(first_op);
+                    builder.kernels.truncate(first_op);
+                    break (Exit::Unsupported(reason), NOWHERE);
+                }
+            };
+            notes.extend(builder.note.take().map(|note| (index, note)));
+            let inst = builder.inst;
+            let next = destination(program, index, inst.address + u64::from(inst.size));
+            let is_full = index - first + 1 >= most || builder.ops.len() >= 4 * LONGEST_BLOCK as usize;
+            match builder.exit.take() {
+                Some(exit) => break (exit, next),
+                None if ends_block || is_full || next == NOWHERE => break (Exit::Next, next),
+                None if context.m0.is_none() && needs_m0(&program.insts[next as usize], context.mode) => {
+                    break (Exit::Next, next);
+                }
+                None => builder.begin(next),
+            }
+        };
+        let count = builder.index() - first + 1;
+        let Builder { ops, kernels, .. } = builder;
+        let mut last_reads: Vec<Cell> = match exit {
+            Exit::Branch { condition, .. } => condition.cells().collect(),
+            Exit::Jump { address } => vec![Cell::Scalar(address), Cell::Scalar(address + 1)],
+            _ => Vec::new(),
+        };
+        last_reads.extend(context.m0.map(|_| Cell::Scalar(slot::M0)));
+        let summary = Summary::new(&ops, &kernels, last_reads.into_iter());
+        Block { context, ops, exit, next, first, count, summary, kernels, notes }
+    }
+}
+
+/// The instruction at an address that `from` goes on to. Compiled code never runs into the next function.
+fn destination(program: &Program, from: u32, address: u64) -> u32 {
+    let from = from as usize;
+    let adjacent = program.insts.get(from + 1).is_some_and(|next| next.address == address);
+    let Some(index) = adjacent.then_some(from + 1).or_else(|| program.inst_at(address)) else {
+        return NOWHERE;
+    };
+    let after = program.functions.partition_point(|function| function.insts.start <= from);
+    let function =
+        program.functions[..after].last().filter(|function| !matches!(function.kind, FunctionKind::Bare));
+    if function.is_some_and(|function| function.insts.end == index) { NOWHERE } else { index as u32 }
+}
+
+impl Builder<'_> {
+    fn instruction(&mut self) -> Result {
+        use Format::*;
+        match self.inst.spec.format {
+            Sop1 | Sop2 | Sopk | Sopc | Sopp => self.scalar_instruction(),
+            Smem => self.scalar_memory(),
+            _ if self.context.mode & Mode::VSKIP != 0 => Ok(()),
+            Vop1 | Vop2 | Vopc | Vop3 | Vop3p => self.vector_instruction(),
+            Ds => self.lds_instruction(),
+            Mubuf | Mtbuf | Flat | Global | Scratch => self.vector_memory(),
+            Matrix => Err(Unsupported("matrix instructions are not executed yet")),
+            Vintrp | Mimg | Exp => Err(Unsupported("graphics instructions are not executed yet")),
+        }
+    }
+
+    /// Sees to what follows from the scalars that an instruction wrote. Returns true if the block must end.
+    fn settle(&mut self, first_op: usize) -> bool {
+        let mut written = [false; slot::STATE as usize];
+        for (op, kernel) in self.ops.iter().zip(&self.kernels).skip(first_op) {
+            let loaded = op.loaded_cells().filter(|_| kernel.rule == Rule::Memory);
+            for cell in
+                kernel.result.place.cells(op.result).chain(kernel.flag.cells(Slot::at(op.flag))).chain(loaded)
+            {
+                if let Cell::Scalar(slot @ ..slot::STATE) = cell {
+                    written[usize::from(slot)] = true;
+                }
+            }
+        }
+        let wrote = |slot: u16| written[usize::from(slot)];
+        let stale = Slot::at(slot::STALE_VCCZ);
+        let changes_vccz = match (wrote(slot::VCC), wrote(slot::VCC + 1), self.context.stale_vccz) {
+            (true, true, 1..) => {
+                self.emit_into(alu::scalar::constant(0), stale, &[]);
+                true
+            }
+            (true, false, 0) | (false, true, 0) => {
+                // VCCZ keeps the value that it had before this instruction.
+                self.emit_into(alu::scalar::is_zero(2), stale, &[Slot::at(slot::VCC)]);
+                self.ops[first_op..].rotate_right(1);
+                self.kernels[first_op..].rotate_right(1);
+                true
+            }
+            _ => false,
+        };
+        changes_vccz
+            || wrote(slot::EXEC)
+            || wrote(slot::EXEC + 1)
+            || wrote(slot::MODE)
+            || wrote(slot::M0) && self.context.m0.is_some()
+    }
+}

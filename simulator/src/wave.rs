@@ -1,0 +1,130 @@
+//! The state of one wavefront, and of the work-group that it belongs to.
+
+use isa_spec::{Reg, RegFile};
+
+use crate::memory::Local;
+use crate::registers::{Cell, Layout, Registers, scalar};
+use crate::report::WaveId;
+use crate::shadow::Shadow;
+use crate::translate::{NOWHERE, Stock};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ready,
+    AtBarrier,
+    Ended,
+    /// It met something that it cannot get past, which a finding describes.
+    Stopped,
+}
+
+/// A wave between two instructions.
+#[derive(Clone, Debug)]
+pub struct Wave {
+    pub(crate) registers: Registers,
+    pub(crate) shadow: Shadow,
+    pub(crate) scratch: Local,
+    pub(crate) pc: u32,
+    pub(crate) status: Status,
+    pub(crate) steps: u64,
+    pub(crate) faults: u32,
+    pub(crate) id: WaveId,
+    pub(crate) group_index: u64,
+    pub(crate) layout: Layout,
+    pub(crate) stock: Stock,
+}
+
+impl Wave {
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// The index in `Program::insts` of the instruction that it executes next.
+    pub fn next_inst(&self) -> Option<usize> {
+        (matches!(self.status, Status::Ready | Status::AtBarrier) && self.pc != NOWHERE)
+            .then_some(self.pc as usize)
+    }
+
+    /// How many instructions it has executed.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    pub fn exec(&self) -> u64 {
+        self.registers.exec()
+    }
+
+    pub fn vcc(&self) -> u64 {
+        self.registers.scalars.pair(scalar::VCC)
+    }
+
+    pub fn scc(&self) -> bool {
+        self.registers.scalars.get(scalar::SCC) & 1 != 0
+    }
+
+    pub(crate) fn cell(&self, reg: Reg) -> Option<Cell> {
+        match reg.file {
+            RegFile::Scalar => (reg.index < scalar::SCC).then_some(Cell::Scalar(reg.index)),
+            _ => self.layout.row(Reg { count: 1, ..reg }).map(Cell::Row),
+        }
+    }
+
+    /// What a lane sees in the first register of `reg`, if the wave has that register.
+    pub fn read(&self, reg: Reg, lane: usize) -> Option<u32> {
+        Some(self.registers.get(self.cell(reg)?, lane))
+    }
+
+    /// The bits of that value that are garbage. Without checks, none are.
+    pub fn garbage(&self, reg: Reg, lane: usize) -> Option<u32> {
+        Some(self.shadow.get(self.cell(reg)?, lane))
+    }
+
+    /// Sets a register in one lane, and makes it defined. Returns false if the wave does not have it.
+    pub fn write(&mut self, reg: Reg, lane: usize, word: u32) -> bool {
+        let Some(cell) = self.cell(reg) else { return false };
+        self.registers.set(cell, lane, word);
+        self.shadow.set(cell, lane, 0);
+        true
+    }
+}
+
+/// A work-group between two instructions. A clone is a snapshot of all but global memory.
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub(crate) waves: Vec<Wave>,
+    pub(crate) lds: Local,
+    pub(crate) index: u64,
+}
+
+impl Group {
+    pub fn waves(&self) -> &[Wave] {
+        &self.waves
+    }
+
+    pub fn waves_mut(&mut self) -> &mut [Wave] {
+        &mut self.waves
+    }
+
+    /// How many instructions its waves have executed.
+    pub fn steps(&self) -> u64 {
+        self.waves.iter().map(Wave::steps).sum()
+    }
+
+    pub(crate) fn any(&self, status: Status) -> bool {
+        self.waves.iter().any(|wave| wave.status == status)
+    }
+
+    /// No wave can go on: all have ended, or one has stopped.
+    pub fn is_over(&self) -> bool {
+        self.any(Status::Stopped) || !self.any(Status::Ready) && !self.any(Status::AtBarrier)
+    }
+
+    /// Lets the waves at a barrier go on if no other can still arrive. Those that have ended do not count.
+    pub(crate) fn release_barrier(&mut self) {
+        if !self.any(Status::Ready) && !self.any(Status::Stopped) {
+            self.waves
+                .iter_mut()
+                .filter(|wave| wave.status == Status::AtBarrier)
+                .for_each(|wave| wave.status = Status::Ready);
+        }
+    }
+}
