@@ -187,10 +187,6 @@ pub fn count_lanes() -> Kernel {
     scalar(u64::count_ones)
 }
 
-pub fn add() -> Kernel {
-    scalar(u32::wrapping_add).carries()
-}
-
 pub fn copy(wide: bool) -> Kernel {
     if wide { scalar(|a: u64| a) } else { scalar(|a: u32| a) }.bitwise()
 }
