@@ -60,7 +60,7 @@ pub enum Arg {
 /// The host instructions that lanes are computed with. Results are the same at every level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SimdLevel {
-    /// What every host of the architecture has: SSE2 or NEON.
+    /// What every host of the architecture has: NEON on Arm, and elsewhere one lane at a time.
     Baseline,
     Avx2,
     Avx512,

@@ -44,8 +44,8 @@ pub trait Body {
     fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool;
 
     /// Returns false to interrupt the list.
-    fn general(_: &mut Wave, _: &Op, _: &mut Env) -> bool {
-        unreachable!("the common case covers everything")
+    fn general(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+        Self::common(baseline_simd(), wave, op, env)
     }
 }
 
@@ -105,38 +105,40 @@ impl Host {
             .map(Host)
     }
 
-    // The library's own dispatch takes a closure, which would cost a second jump and the tail call.
     #[allow(unsafe_code)]
     pub fn handler<B: Body>(self) -> Handler {
-        match self.0 {
-            // SAFETY: `Host::new` checked that the host has this level.
+        let handler: unsafe fn(&mut Wave, &[Op], &mut Env) -> Outcome = match self.0 {
             #[cfg(target_arch = "x86_64")]
-            SimdLevel::Avx512 => unsafe { x86::avx512::<B>() },
-            // SAFETY: As above.
+            SimdLevel::Avx512 => B::avx512,
             #[cfg(target_arch = "x86_64")]
-            SimdLevel::Avx2 => unsafe { x86::avx2::<B>() },
-            _ => baseline::<B>,
-        }
+            SimdLevel::Avx2 => B::avx2,
+            // SSE2 lacks most of what lanes need, so vector code for it would be large and slow.
+            _ if cfg!(target_arch = "aarch64") => baseline::<B>,
+            _ => general::<B>,
+        };
+        // SAFETY: The function needs only the level, which `Host::new` checked that the host has.
+        unsafe { std::mem::transmute(handler) }
     }
 }
 
-/// Each list of features is that of the library's level. A closure inherits it from its function.
+/// The handlers for x86, each with the features of one of the library's levels. The library's own dispatch
+/// takes a closure, which would cost a second jump and the tail call.
 #[cfg(target_arch = "x86_64")]
-mod x86 {
-    use fearless_simd::{Avx2, Avx512};
-
-    use super::{Body, Handler, thread};
-
+#[allow(unsafe_code)]
+trait X86: Body + Sized {
     #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
-    pub fn avx2<B: Body>() -> Handler {
-        |wave, ops, env| thread::<B, _>(Avx2::assume_supported(), wave, ops, env)
+    unsafe fn avx2(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
+        thread::<Self, _>(fearless_simd::Avx2::assume_supported(), wave, ops, env)
     }
 
     #[target_feature(enable = "avx512bitalg,avx512bw,avx512cd,avx512dq,avx512f,avx512ifma,avx512vbmi")]
     #[target_feature(enable = "avx512vbmi2,avx512vl,avx512vnni,avx512vpopcntdq,adx,aes,bmi1,bmi2,cmpxchg16b")]
     #[target_feature(enable = "fma,fxsr,gfni,lzcnt,movbe,pclmulqdq,popcnt,rdrand,rdseed,sha,vaes,vpclmulqdq")]
     #[target_feature(enable = "xsave,xsavec,xsaveopt,xsaves")]
-    pub fn avx512<B: Body>() -> Handler {
-        |wave, ops, env| thread::<B, _>(Avx512::assume_supported(), wave, ops, env)
+    unsafe fn avx512(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
+        thread::<Self, _>(fearless_simd::Avx512::assume_supported(), wave, ops, env)
     }
 }
+
+#[cfg(target_arch = "x86_64")]
+impl<B: Body> X86 for B {}
