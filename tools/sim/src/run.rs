@@ -162,8 +162,7 @@ impl Session {
 const RUNNING_IR: &str = "running LLVM IR is not implemented: compile it to assembly with `llc` first";
 
 fn unsupported(message: &str, line: Option<u32>) -> Finding {
-    let (kind, message) = (Kind::Unsupported, message.to_string());
-    Finding { kind, message, line, lanes: None, wave: None, related: Vec::new(), details: Vec::new() }
+    Finding { line, ..Finding::new(Kind::Unsupported, message.to_string()) }
 }
 
 /// `function` is given if the user cannot know which one failed.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{Element, counted};
 
-/// Shorter repeats and ramps are listed, unless they are the whole series.
+/// Shorter repeats and ramps are listed, unless they start a row and end the series.
 const SHORTEST_FOLD: usize = 8;
 const LONGEST_PERIOD: usize = 4;
 const VALUES_IN_A_ROW: usize = 8;
@@ -42,12 +42,12 @@ impl<'a> Series<'a> {
         let series = |element, in_hex| Series { bytes, garbage, element, in_hex };
         match element {
             Some(element) => series(element, false),
-            None if bytes.len().is_multiple_of(4) => series(Element::U32, true).as_it_looks(),
+            None if bytes.len().is_multiple_of(4) => series(Element::U32, true).with_guessed_type(),
             None => series(Element::U8, true),
         }
     }
 
-    fn as_it_looks(self) -> Self {
+    fn with_guessed_type(self) -> Self {
         let words = || (0..self.len()).filter_map(|index| self.get(index)).filter(|&word| word != 0);
         let is_small = |word| (word as i32).unsigned_abs() < 1 << 20;
         let is_everyday_float = |word| (1e-6..1e9).contains(&Element::F32.real(word).abs());
@@ -101,7 +101,8 @@ impl<'a> Series<'a> {
     fn plain_row(&self, start: usize) -> Row {
         let is_wide = self.element.is_float() || self.element.size() == 8;
         let limit = self.len().min(start + if is_wide { VALUES_IN_A_ROW / 2 } else { VALUES_IN_A_ROW });
-        let end = (start + 1..limit).find(|&index| self.fold(index).is_some()).unwrap_or(limit);
+        let starts_fold = |index| self.fold(index).is_some_and(|row| row.range.len() >= SHORTEST_FOLD);
+        let end = (start + 1..limit).find(|&index| starts_fold(index)).unwrap_or(limit);
         Row { range: start..end, text: self.list(start..end) }
     }
 
@@ -110,7 +111,7 @@ impl<'a> Series<'a> {
             (from..self.len()).find(|&index| !holds(index)).unwrap_or(self.len())
         };
         let is_worthwhile = |end: usize, least: usize| {
-            end - start >= least && (end - start >= SHORTEST_FOLD || end - start == self.len())
+            end - start >= least && (end - start >= SHORTEST_FOLD || end == self.len())
         };
         for period in 1..=LONGEST_PERIOD {
             let end = end_of(start + period, &|index| self.get(index) == self.get(index - period));

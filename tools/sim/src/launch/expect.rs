@@ -94,13 +94,15 @@ fn rank(element: Element, bits: u64) -> i128 {
 }
 
 pub fn compare(expected: &[Expected], report: &mut Report) {
-    // Results of a run that was cut short say nothing, and must not turn `inconclusive` into `bug`.
-    let ends_a_wave = |kind| {
+    // Results of a run that faulted or was cut short say nothing, and must not turn `inconclusive` into `bug`.
+    let spoils_results = |kind| {
         use Kind::*;
         matches!(kind, Hang | Trap | MemoryFault | StepBudget | Unsupported | MadeUpInput)
     };
-    if !expected.is_empty() && report.findings.iter().any(|finding| ends_a_wave(finding.kind)) {
-        report.notes.push("the expected results were not compared, since the run did not finish".into());
+    if !expected.is_empty() && report.findings.iter().any(|finding| spoils_results(finding.kind)) {
+        report
+            .notes
+            .push("the expected results were not compared, since the run faulted or did not finish".into());
         return;
     }
     let mismatches = expected.iter().filter_map(|expected| expected.mismatch(&report.args));
@@ -138,7 +140,6 @@ impl Expected {
         if args.iter().any(|arg| arg.made_up) {
             details.push("some arguments were not given, and were made up".into());
         }
-        let related = Vec::new();
-        Some(Finding { kind: Kind::Mismatch, message, line: None, lanes: None, wave: None, related, details })
+        Some(Finding { details, ..Finding::new(Kind::Mismatch, message) })
     }
 }

@@ -65,8 +65,9 @@ impl Plan {
         let launch = Launch {
             lanes: options.lanes,
             exec: options.exec,
-            groups: options.groups.map(|extent| extent.0),
-            group_size: options.group_size.map(|extent| extent.0),
+            groups: options.groups.map(|extent| extent.sizes),
+            group_size: options.group_size.map(|extent| extent.sizes),
+            dimensions: options.groups.iter().chain(&options.group_size).map(|extent| extent.axes).max(),
             args,
             dynamic_lds: options.dynamic_lds,
             seed,

@@ -66,7 +66,7 @@ pub struct LaunchOptions {
     /// How many host threads run work-groups [default: one for each core]
     #[arg(long, value_name = "N", value_parser = number::count::<usize>)]
     pub threads: Option<usize>,
-    /// The most instructions that one wave may execute
+    /// The most instructions that the waves of one work-group may execute together
     #[arg(long, value_name = "N", value_parser = number::count::<u64>)]
     pub max_steps: Option<u64>,
     /// Only execute: do not track garbage
@@ -151,10 +151,14 @@ impl FromStr for Chip {
     }
 }
 
-/// Sizes along x, y and z.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+/// Sizes along x, and perhaps y and z.
+#[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Vec<u32>")]
-pub struct Extent(pub [u32; 3]);
+pub struct Extent {
+    pub sizes: [u32; 3],
+    /// How many were written, which a kernel can ask for.
+    pub axes: u8,
+}
 
 impl TryFrom<Vec<u32>> for Extent {
     type Error = String;
@@ -163,7 +167,8 @@ impl TryFrom<Vec<u32>> for Extent {
         if !(1..=3).contains(&sizes.len()) || sizes.contains(&0) {
             return Err("expected one to three sizes, each at least 1".into());
         }
-        Ok(Extent(std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1))))
+        let axes = sizes.len() as u8;
+        Ok(Extent { sizes: std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1)), axes })
     }
 }
 

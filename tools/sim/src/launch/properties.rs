@@ -162,3 +162,9 @@ fn a_damaged_npy_header_never_changes_the_data() {
         }
     }
 }
+
+/// Stored launch files depend on it. The value is from a separate SplitMix64 and xoshiro256++.
+#[test]
+fn random_values_never_change() {
+    assert_eq!(load("buf:u64x1=rand", 5, 2), 0xcf3_0b90_dae1_9005_u64.to_le_bytes());
+}
