@@ -321,6 +321,10 @@ impl Spec {
         form == FormKind::E64 || matches!(self.format, Format::Vop3 | Format::Vop3p | Format::Matrix)
     }
 
+    pub(crate) fn has_64_bit_values(&self) -> bool {
+        self.operands().iter().any(|operand| operand.ty.bits() == 64 && operand.ty != Type::LaneMask)
+    }
+
     /// How many of its operands are sources.
     pub fn source_count(&self) -> usize {
         self.operands().iter().filter(|operand| operand.role.source_index().is_some()).count()

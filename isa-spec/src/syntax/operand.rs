@@ -61,11 +61,13 @@ pub(super) fn parse(cursor: &mut Cursor) -> Parsed<Written> {
 /// Whether a minus before `text` is a source modifier, and not part of a number.
 fn negates(text: &str) -> bool {
     let text = text.trim_ascii_start();
+    text.starts_with('|') || first_word(text).eq_ignore_ascii_case("abs") || is_register(text)
+}
+
+/// Whether `text` starts with a register, a special source or `off`.
+pub(super) fn is_register(text: &str) -> bool {
     let word = first_word(text);
-    let next = text[word.len()..].trim_ascii_start().bytes().next();
-    text.starts_with(['|', '['])
-        || word.eq_ignore_ascii_case("abs")
-        || Name::of(word, next == Some(b'[')).is_some()
+    text.starts_with('[') || Name::of(word, text[word.len()..].trim_ascii_start().starts_with('[')).is_some()
 }
 
 /// What a word says about a register.

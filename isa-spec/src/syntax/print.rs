@@ -106,6 +106,9 @@ impl Printer<'_> {
                 };
             }
         };
+        if self.inst.spec.format == Format::Sopk && (-16..=64).contains(&(word as i32)) {
+            return write!(f, "{}", word as i32);
+        }
         let word = if slot.ty.bits() == 16 { word & 0xffff } else { word };
         let inlines =
             Number::from_int(word.into(), slot.ty).is_ok_and(|number| number.inline(self.target).is_some());

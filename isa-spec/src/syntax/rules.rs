@@ -116,11 +116,8 @@ impl Rules<'_> {
             Form::Dpp(dpp) => {
                 let has_control = self.statement.keys.contains(Key::DppControl);
                 self.require(has_control, Key::DppControl, "DPP needs a lane pattern, such as `row_shr:1`")?;
-                let is_wide = inst
-                    .operands
-                    .iter()
-                    .any(|operand| operand.ty.bits() == 64 && operand.ty != Type::LaneMask);
-                let suits = !is_wide || matches!(dpp.control, DppControl::RowNewBcast(_));
+                let suits =
+                    !inst.spec.has_64_bit_values() || matches!(dpp.control, DppControl::RowNewBcast(_));
                 self.require(
                     suits,
                     Key::DppControl,

@@ -32,7 +32,7 @@ impl Spec {
             separator = if slot.class == Class::ExportTarget { " " } else { ", " };
         }
         let returns = self.has(Flag::Atomic) && self.format.is_flat() && self.operand(Role::Dst).is_some();
-        let is_64_bit = self.operands().iter().any(|slot| matches!(slot.ty, Type::B64 | Type::F64));
+        let is_64_bit = self.has_64_bit_values();
         let words = [
             (modifiers.offen, " offen"),
             (self.format == Format::Mimg, if modifiers.dmask == 3 { " dmask:0x3" } else { " dmask:0x1" }),

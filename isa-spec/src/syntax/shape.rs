@@ -48,12 +48,14 @@ impl Shape<'_> {
         let unified = || self.target.has(Feature::UnifiedVgprs);
         let is_scalar_source = matches!(class, Source | ScalarSource | ScalarOrInline);
         let is_accumulator = matches!(class, Accumulator | AccumulatorOrInline);
+        let is_sole_scalar_input =
+            || self.spec.format == Format::Sop1 && self.spec.operands().len() == 1 && slot.count == 1;
         let mut accepts = Accepts {
             sgpr: is_scalar_source || matches!(class, Sgpr | SmemOffset),
             vgpr: matches!(class, Vgpr | VgprOrAgpr | Data | Source | VgprOrInline | VgprOrLds)
                 || is_accumulator && unified(),
             agpr: is_accumulator || matches!(class, Agpr | VgprOrAgpr) || class == Data && unified(),
-            special: is_scalar_source,
+            special: is_scalar_source || is_sole_scalar_input(),
             lds_direct: (matches!(class, Source | VgprOrLds)
                 || class == ScalarSource && self.spec.format == Format::Vop2)
                 && slot.role == Role::Src0
@@ -83,7 +85,7 @@ impl Shape<'_> {
         let (is_float, takes_sign) =
             (slot.ty.is_float(), slot.ty.is_float() || self.spec.has(Flag::NegAbsBits));
         match self.form {
-            FormKind::Sdwa => (takes_sign, !is_float),
+            FormKind::Sdwa => (takes_sign, !is_float && !self.spec.has(Flag::NoDstSelect)),
             FormKind::Dpp => (takes_sign, false),
             _ if self.is_wide() => {
                 (takes_sign && self.spec.has(Flag::NegAbs), !takes_sign && self.spec.has(Flag::Sext))
@@ -108,7 +110,11 @@ impl Shape<'_> {
             (Format::Mimg, Role::Dst | Role::Data0) => {
                 let channels =
                     if self.spec.has(Flag::Gather) { 4 } else { modifiers.dmask.count_ones().max(1) as u8 };
-                packed(channels, modifiers.d16) + u8::from(modifiers.tfe)
+                let width = packed(channels, modifiers.d16) + u8::from(modifiers.tfe);
+                // `llc` gives a store more data than it takes, and `lwe` a register for its status.
+                let is_store = slot.role == Role::Data0 && !self.spec.has(Flag::Atomic);
+                let has_status = modifiers.lwe && !modifiers.tfe;
+                return width..=if is_store { width.max(4) } else { width + u8::from(has_status) };
             }
             // Only the descriptor knows how many coordinates the image has.
             (Format::Mimg, Role::Address) => return count..=16,

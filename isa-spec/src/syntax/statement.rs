@@ -60,13 +60,14 @@ impl Statement {
     pub fn read(&mut self, cursor: &mut Cursor) -> Parsed<()> {
         use Format::*;
         let slots = self.spec.operands();
-        // Symbols are rare in these, and some of their operands can be left out.
+        // Some operands of these can be left out, so a modifier may come where one is due. `a16` and `scc`
+        // are then registers.
         let is_memory = matches!(self.spec.format, Mubuf | Mtbuf | Mimg | Flat | Global | Scratch | Ds);
         let mut after_comma = true;
         while cursor.peek().is_some() {
             let class = slots.get(self.count).map(|slot| slot.class);
             let is_operand_due =
-                after_comma && class.is_some() && (!is_memory || cursor.rest().starts_with("scc"));
+                after_comma && class.is_some() && (!is_memory || operand::is_register(cursor.rest()));
             if is_operand_due || !self.read_modifier(cursor)? {
                 let Some(class) = class else { return Err(self.surplus(cursor)) };
                 self.operands[self.count] = read_operand(cursor, class)?;

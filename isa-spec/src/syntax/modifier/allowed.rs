@@ -46,7 +46,7 @@ pub fn allowed(spec: &Spec, form: FormKind, target: &Target) -> Keys {
             let moves_data = spec.operand(Role::Dst).or(spec.operand(Role::Data0)).is_some();
             Keys::default()
                 .with(Key::Offset, has_offset && from_gfx9)
-                .with(Key::Glc, has_offset && moves_data && target.generation >= Generation::Gfx8)
+                .with(Key::Glc, has_offset && moves_data)
         }
         (_, Format::Ds) => {
             let (paired, is_nop) =

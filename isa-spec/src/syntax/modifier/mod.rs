@@ -278,6 +278,8 @@ pub(super) fn parse(
         cursor.expect(b':')?;
     }
     let code = match (key.notation(), key) {
+        // `llc` passes on whatever mask the IR has, and the encoding keeps four bits.
+        (_, Key::Dmask) => (cursor.field(name, 16)? & 15).into(),
         (Notation::Switch, _) => (name == key.name()).into(),
         (Notation::Decimal(bits) | Notation::Hex(bits), _) => cursor.field(name, bits)?.into(),
         (Notation::Names(names), _) => cursor.expect_name(names)? as i32,
