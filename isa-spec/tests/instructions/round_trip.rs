@@ -109,9 +109,9 @@ fn mangled_lines_get_an_error_inside_the_line() {
     ];
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let target = chip("gfx908");
-    for (_, _, sample) in variants::samples(target) {
+    for (spec, _, sample) in variants::samples(target) {
         for _ in 0..2 {
-            let start = rng.random_range(sample.len() / 3..=sample.len());
+            let start = rng.random_range(sample.len().min(spec.mnemonic.len() + 1)..=sample.len());
             let end = (start + rng.random_range(0..4)).min(sample.len());
             let line = [&sample[..start], pieces.choose(&mut rng).unwrap(), &sample[end..]].concat();
             for error in isa_spec::assemble(&line, Some(target)).err().unwrap_or_default() {
