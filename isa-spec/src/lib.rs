@@ -13,7 +13,7 @@ mod syntax;
 mod table;
 mod target;
 
-pub use assembler::{AsmError, assemble};
+pub use assembler::{AsmError, InvalidFunction, assemble, assemble_valid_functions};
 pub use inst::*;
 pub use program::*;
 pub use spec::*;

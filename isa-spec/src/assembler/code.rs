@@ -41,8 +41,15 @@ impl Assembler<'_> {
     pub(super) fn instruction(&mut self, cursor: &mut Cursor) -> Result<()> {
         let start = cursor.token_start();
         let text = cursor.take_rest();
-        let (mut inst, fixups) = parse_inst(text, self.target, &mut self.symbols)
-            .map_err(|error| Fault::from_syntax(error, start))?;
+        let (mut inst, fixups) = match parse_inst(text, self.target, &mut self.symbols) {
+            Ok(parsed) => parsed,
+            Err(error) => {
+                let fault = Fault::from_syntax(error, start);
+                let fault = self.suggest_macro(text, fault);
+                self.set_aside(self.sections.position(), self.origin.locate(fault.span.clone()), fault)?;
+                (self.nop(), Vec::new())
+            }
+        };
         let section = self.sections.current();
         if !section.flags.loaded {
             let message = format!("this instruction is in {}, which is not loaded", quoted(&section.name));
@@ -71,10 +78,17 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    fn suggest_macro(&self, text: &str, fault: Fault) -> Fault {
+        if fault.has_help() { fault } else { fault.suggest(Cursor::new(text).word(), self.macros.names()) }
+    }
+
+    fn nop(&mut self) -> Inst {
+        parse_inst("s_nop 0", self.target, &mut self.symbols).expect("every chip has s_nop").0
+    }
+
     /// Makes an instruction of each `s_nop` word in a gap, since execution can run through it.
     fn pad(&mut self, gap: Range<u64>) -> Result<()> {
-        let (nop, _) = parse_inst("s_nop 0", self.target, &mut self.symbols)
-            .map_err(|error| Fault::from_syntax(error, 0))?;
+        let nop = self.nop();
         let id = self.sections.current;
         let section = &mut self.sections[id];
         let words = section.bytes.get(gap.start as usize..).unwrap_or_default().chunks_exact(4);

@@ -171,7 +171,13 @@ impl Assembler<'_> {
         let size = descriptor.style.size();
         let Position { section, offset } = descriptor.position;
         self.sections[section].bytes_at(offset, size).copy_from_slice(&image.bytes[..size]);
-        self.diagnostics.check(descriptor.location, kernel)
+        let kernel = match (kernel, &self.symbols[descriptor.kernel].definition) {
+            (Err(fault), &Definition::Label(label)) if fault.is_unsupported() => {
+                self.set_aside(label, descriptor.location, fault).map(|()| None)
+            }
+            (kernel, _) => kernel.map(Some),
+        };
+        self.diagnostics.check(descriptor.location, kernel)?
     }
 }
 

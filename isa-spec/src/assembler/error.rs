@@ -80,6 +80,14 @@ impl Fault {
         Fault { message, ..self }
     }
 
+    pub fn is_unsupported(&self) -> bool {
+        self.severity == Severity::Unsupported
+    }
+
+    pub fn has_help(&self) -> bool {
+        self.help.is_some()
+    }
+
     pub fn help(self, help: impl Into<String>) -> Fault {
         Fault { help: Some(help.into()), ..self }
     }
@@ -118,6 +126,8 @@ pub(super) struct Location {
 pub(super) struct Diagnostics {
     pub errors: Vec<AsmError>,
     macro_uses: Vec<Location>,
+    /// A repeated body makes the same mistake in every round.
+    repeats: usize,
     fatal: bool,
 }
 
@@ -129,29 +139,38 @@ impl Diagnostics {
     }
 
     pub fn stopped(&self) -> bool {
-        self.fatal || self.errors.len() >= MAX_ERRORS
+        self.fatal || self.errors.len() >= MAX_ERRORS || self.repeats >= 5 * MAX_ERRORS
+    }
+
+    pub fn describe(&self, location: Location, fault: Fault) -> AsmError {
+        let enclosing = |inner: &Location| Some(self.macro_uses[inner.expansion? as usize]);
+        AsmError {
+            line: location.line,
+            columns: location.start as usize..location.end as usize,
+            unsupported: fault.is_unsupported(),
+            message: fault.message,
+            help: fault.help,
+            expanded_from: std::iter::successors(enclosing(&location), enclosing)
+                .map(|used| used.line)
+                .collect(),
+        }
     }
 
     pub fn report(&mut self, location: Location, fault: Fault) {
-        if self.stopped() {
-            return;
-        }
-        let enclosing = |inner: &Location| Some(self.macro_uses[inner.expansion? as usize]);
-        let mut expanded_from: Vec<u32> =
-            std::iter::successors(enclosing(&location), enclosing).map(|used| used.line).collect();
-        expanded_from.dedup();
-        let error = AsmError {
-            line: location.line,
-            columns: location.start as usize..location.end as usize,
-            message: fault.message,
-            help: fault.help,
-            expanded_from,
-            unsupported: fault.severity == Severity::Unsupported,
-        };
-        self.fatal = fault.severity == Severity::Fatal;
-        // A repeated body makes the same mistake in every round.
-        if !self.errors.contains(&error) {
-            self.errors.push(error);
+        let fatal = fault.severity == Severity::Fatal;
+        self.add_all([self.describe(location, fault)]);
+        self.fatal |= fatal;
+    }
+
+    pub fn add_all(&mut self, errors: impl IntoIterator<Item = AsmError>) {
+        for error in errors {
+            if self.stopped() {
+                break;
+            } else if self.errors.contains(&error) {
+                self.repeats += 1;
+            } else {
+                self.errors.push(error);
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! Recognises files that are not GCN assembly at all, so that they get one message and not twenty.
 
 use super::error::{Fault, Location, Result};
+use super::limits::MAX_SOURCE_BYTES;
 use super::lines::{Dialect, SourceLines};
 
 /// How far into a file to look.
@@ -8,21 +9,22 @@ const LINES_EXAMINED: usize = 400;
 
 const COMPILE_SOURCE: &str = "compile it with `clang -S -target amdgcn-amd-amdhsa -mcpu=gfx900`";
 
-/// Lines that end in a carriage return alone would all be read as one.
-pub(super) fn has_bare_returns(source: &str) -> bool {
-    source.lines().next().is_some_and(|first| first.trim_ascii().contains('\r'))
+/// Refuses what cannot be read line by line.
+pub(super) fn check_text(source: &str) -> Result<()> {
+    if source.len() > MAX_SOURCE_BYTES {
+        Err(Fault::new(format!("the file is larger than the limit of {} MiB", MAX_SOURCE_BYTES >> 20)))
+    } else if source.bytes().take(256).any(|byte| byte == 0) {
+        Err(Fault::new("this is a binary or UTF-16 file, not assembly in UTF-8"))
+    } else if source.lines().next().is_some_and(|first| first.trim_ascii().contains('\r')) {
+        Err(Fault::new("the lines of this file end in a carriage return alone")
+            .help("save it with LF or CRLF line endings"))
+    } else {
+        Ok(())
+    }
 }
 
 /// Only for a file that failed to assemble: a macro can have any name.
 pub(super) fn recognise(source: &str) -> Option<(Location, Fault)> {
-    let start = Location { line: 1, ..Location::default() };
-    if source.bytes().take(256).any(|byte| byte == 0) {
-        return Some((start, Fault::new("this is a binary or UTF-16 file, not assembly in UTF-8")));
-    }
-    if has_bare_returns(source) {
-        let fault = Fault::new("the lines of this file end in a carriage return alone");
-        return Some((start, fault.help("save it with LF or CRLF line endings")));
-    }
     let mut lines = SourceLines::new(source);
     std::iter::from_fn(|| lines.next_line(Dialect::Assembly))
         .take(LINES_EXAMINED)

@@ -36,9 +36,7 @@ impl Macros<'_> {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let mut names: Vec<&str> = self.defined.keys().map(String::as_str).collect();
-        names.sort_unstable();
-        names.into_iter()
+        self.defined.keys().map(String::as_str)
     }
 }
 

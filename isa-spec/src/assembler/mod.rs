@@ -25,6 +25,7 @@ mod operators;
 mod pal;
 mod registers;
 mod remarks;
+mod salvage;
 mod sections;
 mod shaders;
 mod symbols;
@@ -32,6 +33,7 @@ mod target_id;
 mod yaml;
 
 pub use error::AsmError;
+pub use salvage::InvalidFunction;
 
 use crate::{Program, Target};
 use conditions::{CONDITIONALS, Condition};
@@ -41,38 +43,46 @@ use lines::{Dialect, Line, Origin};
 use symbols::{Definition, SymbolId};
 
 /// Assembles and links one file, for `target` if given, else for the chip that the file names, else gfx900.
-pub fn assemble(
+pub fn assemble(source: &str, target: Option<&'static Target>) -> Assembled<Program> {
+    run(source, target, false).map(|(program, _)| program)
+}
+
+/// Like [`assemble`], but a function with an instruction that the chip cannot take is left out and
+/// returned beside the program. `llc` writes such functions among valid ones: from inline assembly,
+/// from intrinsics that the chip lacks, and for a `target-cpu` attribute that names another chip.
+///
+/// The labels of a function that is left out remain, but no instruction starts there. A file with no
+/// valid function is an error.
+pub fn assemble_valid_functions(
     source: &str,
     target: Option<&'static Target>,
-) -> std::result::Result<Program, Vec<AsmError>> {
-    let mut diagnostics = Diagnostics::default();
-    if source.len() > limits::MAX_SOURCE_BYTES {
-        let message = format!("the file is larger than the limit of {} MiB", limits::MAX_SOURCE_BYTES >> 20);
-        diagnostics.report(Location { line: 1, ..Location::default() }, Fault::new(message));
-        return Err(diagnostics.errors);
-    }
-    let mut program = None;
-    match target_id::choose(source, target) {
-        Ok(id) => {
-            let mut assembler = Assembler::new(source, id.target);
-            assembler.read();
-            if assembler.diagnostics.errors.is_empty() {
-                program = assembler.link(&id);
-            }
-            diagnostics = assembler.diagnostics;
+) -> Assembled<(Program, Vec<InvalidFunction>)> {
+    run(source, target, true)
+}
+
+type Assembled<T> = std::result::Result<T, Vec<AsmError>>;
+
+fn run(
+    source: &str,
+    target: Option<&'static Target>,
+    salvage: bool,
+) -> Assembled<(Program, Vec<InvalidFunction>)> {
+    let only = |(location, fault)| vec![Diagnostics::default().describe(location, fault)];
+    foreign::check_text(source)
+        .map_err(|fault| only((Location { line: 1, ..Location::default() }, fault)))?;
+    let id = target_id::choose(source, target).map_err(only)?;
+    let mut assembler = Assembler::new(source, id.target, salvage);
+    assembler.read();
+    if assembler.diagnostics.errors.is_empty()
+        && let Some(mut program) = assembler.link(&id)
+    {
+        let invalid = assembler.remove_invalid_functions(&mut program);
+        if assembler.diagnostics.errors.is_empty() && (invalid.is_empty() || !program.functions.is_empty()) {
+            return Ok((program, invalid));
         }
-        Err((location, fault)) => diagnostics.report(location, fault),
+        assembler.diagnostics.add_all(invalid.into_iter().flat_map(|function| function.errors));
     }
-    match program {
-        Some(program) if diagnostics.errors.is_empty() && !foreign::has_bare_returns(source) => Ok(program),
-        _ => {
-            if let Some((location, fault)) = foreign::recognise(source) {
-                diagnostics = Diagnostics::default();
-                diagnostics.report(location, fault);
-            }
-            Err(diagnostics.errors)
-        }
-    }
+    Err(foreign::recognise(source).map_or(assembler.diagnostics.errors, only))
 }
 
 struct Assembler<'a> {
@@ -83,6 +93,8 @@ struct Assembler<'a> {
     /// `.end` has been read.
     ended: bool,
     diagnostics: Diagnostics,
+    /// The errors that spoil only the function at their position, if the caller wants the others.
+    set_aside: Option<Vec<(sections::Position, AsmError)>>,
     macros: macros::Macros<'a>,
     conditions: Vec<Condition>,
     symbols: symbols::Symbols,
@@ -106,13 +118,14 @@ struct Declarations<'a> {
 }
 
 impl<'a> Assembler<'a> {
-    fn new(source: &'a str, target: &'static Target) -> Self {
+    fn new(source: &'a str, target: &'static Target, salvage: bool) -> Self {
         Assembler {
             target,
             input: input::Input::new(source),
             origin: Origin::default(),
             ended: false,
             diagnostics: Diagnostics::default(),
+            set_aside: salvage.then(Vec::new),
             macros: macros::Macros::default(),
             conditions: Vec::new(),
             symbols: symbols::Symbols::new(target),
