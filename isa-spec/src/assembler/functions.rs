@@ -96,7 +96,7 @@ impl Assembler<'_> {
                 starts.push(Start { symbol: id, position, address: self.address_of(position), certain });
             }
         }
-        starts.sort_by_key(|start| (start.address, self.symbols[start.symbol].location.line));
+        starts.sort_by_key(|start| (start.address, !start.certain, self.symbols[start.symbol].location.line));
         starts
     }
 
@@ -112,7 +112,7 @@ impl Assembler<'_> {
             let next = starts.get(starts.partition_point(|other| other.address <= start.address));
             let stated_end = self.stated_end(start);
             let end = stated_end.unwrap_or_else(|| self.end_of_code(start.position, next));
-            covered_up_to = covered_up_to.max(stated_end.unwrap_or(0));
+            covered_up_to = covered_up_to.max(stated_end.unwrap_or(start.address + 1));
             let code_offset = kernels.get(&start.symbol).map_or(0, |kernel| kernel.code_offset);
             let range = index_of(start.address.saturating_add(code_offset).min(end))..index_of(end);
             if start.certain || !range.is_empty() {

@@ -2,7 +2,7 @@
 
 pub(super) const MAX_ERRORS: usize = 20;
 /// The invalid instructions that `assemble_valid_functions` passes over.
-pub(super) const MAX_SET_ASIDE_ERRORS: usize = 10_000;
+pub(super) const MAX_SET_ASIDE_ERRORS: usize = 2_000;
 pub(super) const MAX_SOURCE_BYTES: usize = 1 << 30;
 /// What all macros and repetitions of a file may produce together.
 pub(super) const MAX_EXPANDED_LINES: usize = 2_000_000;

@@ -61,15 +61,14 @@ impl<'a> SourceLines<'a> {
         let raw = self.lines.next()?;
         self.number += 1;
         let (mut text, comment) = self.strip_comments(raw, dialect);
-        if dialect == Dialect::Yaml && !raw.is_ascii() {
-            let narrowed: String = raw.chars().map(|c| if is_blank(c) { ' ' } else { c }).collect();
-            let indent = narrowed.len() - narrowed.trim_start().len();
-            text = format!("{}{}", &narrowed[..indent], text.trim_start()).into();
-        }
-        let end = text.trim_ascii_end().len().min(raw.len());
+        let end = text.trim_ascii_end().len();
         let start = (text.len() - text.trim_ascii_start().len()).min(end);
-        let [start, end] = [start, end].map(|offset| raw.floor_char_boundary(offset) as u32);
-        let whole = Location { line: self.number, start, end, expansion: None };
+        let whole = Location { line: self.number, start: start as u32, end: end as u32, expansion: None };
+        if dialect == Dialect::Yaml && !raw.is_ascii() {
+            let is_blanked = |offset: usize| text.as_bytes()[offset] == b' ';
+            let characters = raw[..text.len()].char_indices();
+            text = characters.map(|(offset, c)| if is_blanked(offset) { ' ' } else { c }).collect();
+        }
         Some(Line { text, comment, origin: Origin { whole, rewritten: false } })
     }
 

@@ -27,13 +27,14 @@ pub(super) struct Block<'a> {
 impl<'a> Remarks<'a> {
     /// Takes the comment of a line that has nothing else.
     pub fn read(&mut self, comment: &'a str) {
-        match comment.trim() {
-            heading @ ("Kernel info:" | "Function info:") => {
+        let text = comment.trim();
+        match text.strip_suffix("info:").map(str::trim_end) {
+            Some(heading @ ("Kernel" | "Function")) => {
                 self.open = self.subject.take();
-                let block = Block { is_entry: heading == "Kernel info:", lines: Vec::new() };
+                let block = Block { is_entry: heading == "Kernel", lines: Vec::new() };
                 self.blocks.extend(self.open.map(|id| (id, block)));
             }
-            text => {
+            _ => {
                 if let Some(block) = self.open.and_then(|id| self.blocks.get_mut(&id)) {
                     block.lines.push(text);
                 }
@@ -55,7 +56,7 @@ impl Block<'_> {
     /// A comment is never an error, so one that cannot be read says nothing.
     fn number(&self, key: &str, symbols: &mut Symbols) -> Option<u32> {
         let text = self.lines.iter().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
-        let expr = symbols.expression(&mut Cursor::new(text)).ok()?;
+        let expr = symbols.expression(&mut Cursor::new(text.trim_start())).ok()?;
         symbols.constant(expr).ok()?.try_into().ok()
     }
 

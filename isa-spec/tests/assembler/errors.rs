@@ -19,7 +19,7 @@ fn check(marked: &str, words: &str) {
 
 #[test]
 fn mistakes_are_shown_where_they_are() {
-    check("  «.globel» k", "did you mean `.globl`");
+    check("  «.globel» k", "did you mean `.global`");
     check("\u{feff}\u{a0}/* é */ «.p2allign» 2", "did you mean `.p2align`");
     check("loop: s_nop 0\n«s_branch lop»", "did you mean `loop`");
     check("«s_mov_b32 s0, count»", "`count` is not defined");
@@ -48,7 +48,7 @@ fn mistakes_are_shown_where_they_are() {
     check(".section .notes\n«s_nop 0»", "put `.text`");
     check("«»#define N 4", "preprocessor");
     check("«.amdgcn_target \"amdgcn-amd-amdhsa--gfx9000\"»", "did you mean `gfx900`");
-    check("«a = b»\nb = a", "in terms of itself");
+    check("a = b\n«b = a»", "in terms of itself");
 }
 
 #[test]

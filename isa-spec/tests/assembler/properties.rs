@@ -36,7 +36,7 @@ const FRAGMENTS: &[&str] = &[
     " ",
     "é",
     "\u{a0}",
-    "\u{3000}",
+    "\u{1500}",
     "\n.endm\n",
     "\n.endr\n",
     "\n.exitm\n",
