@@ -28,7 +28,9 @@ struct Versioned {
 }
 
 pub fn read(path: &Path) -> Result<LaunchOptions, Failure> {
-    let source = input::decode(path, &input::read(path)?);
+    let mut source = input::decode(path, &input::read(path)?);
+    // A comment would run on past a line that ends in CR alone.
+    source.text = source.text.replace("\r\n", "\n").replace('\r', "\n");
     let mut options = parse(&source).map_err(|diagnostic| Failure::new(*diagnostic, Some(&source)))?;
     let folder = path.parent().unwrap_or(Path::new(""));
     for spec in &mut options.args {
@@ -63,6 +65,8 @@ fn locate(error: &SpannedError, source: &Source) -> Diagnostic {
                 .unwrap_or_else(|| format!("the fields are {}", listed(*expected, usize::MAX)));
             Diagnostic::error(format!("there is no field `{found}`")).help(help)
         }
+        ron::Error::ExpectedNamedStructLike("Launch") => Diagnostic::error("this is not a launch file")
+            .help(format!(r#"one looks like (version: {VERSION}, args: ["buf:u32x64"])"#)),
         other => Diagnostic::error(other.to_string()),
     };
     let (start, end) = (error.span.start, error.span.end);

@@ -97,6 +97,8 @@ fn mistakes_are_shown_in_their_place() {
         ("(version: 1,\n\n args: [\"u8:300\"])", "l.ron:3:"),
         ("(version: 1, expect: [(arg: 0, equals: \"u8=1\", ulp: 1)])", "did you mean `ulps`?"),
         ("(version: 2, newer: true)", "has version 2"),
+        ("", "this is not a launch file"),
+        ("// old line endings\r(version: 1,\r grups: [1])", "l.ron:3:2"),
         ("(lanes: 4)", "add `version: 1,`"),
     ] {
         folder.write("l.ron", file);
