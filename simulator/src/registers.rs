@@ -227,6 +227,7 @@ pub struct Slot {
 }
 
 impl Slot {
+    #[inline(always)]
     pub const fn at(low: u16) -> Slot {
         Slot { low, high: low + 1 }
     }

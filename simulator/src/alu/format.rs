@@ -13,35 +13,43 @@ pub enum FloatFormat {
 }
 
 impl FloatFormat {
+    #[inline(always)]
     pub const fn width(self) -> u32 {
         [16, 32, 64][self as usize]
     }
 
+    #[inline(always)]
     pub const fn fraction_bits(self) -> u32 {
         [10, 23, 52][self as usize]
     }
 
+    #[inline(always)]
     pub const fn bias(self) -> i32 {
         [15, 127, 1023][self as usize]
     }
 
+    #[inline(always)]
     pub const fn sign(self) -> u64 {
         1 << (self.width() - 1)
     }
 
+    #[inline(always)]
     pub const fn infinity(self) -> u64 {
         self.sign() - (1 << self.fraction_bits())
     }
 
+    #[inline(always)]
     pub const fn quiet(self) -> u64 {
         1 << (self.fraction_bits() - 1)
     }
 
     /// What an invalid operation returns.
+    #[inline(always)]
     pub const fn default_nan(self) -> u64 {
         self.sign() | self.infinity() | self.quiet()
     }
 
+    #[inline(always)]
     pub const fn is_nan(self, bits: u64) -> bool {
         bits & (self.sign() - 1) > self.infinity()
     }
