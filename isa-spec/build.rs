@@ -2,10 +2,10 @@
 
 use std::error::Error;
 use std::fmt::{self, Display, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use serde::de::Visitor;
+use serde::de::{DeserializeOwned, Visitor};
 use serde::{Deserialize, Deserializer};
 
 #[path = "src/table/hash.rs"]
@@ -57,6 +57,25 @@ struct Row {
     text: String,
 }
 
+const HAZARDS: &str = "tables/hazards.ron";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct HazardRow {
+    first: Vec<Variant>,
+    leaves: Variant,
+    second: Vec<Variant>,
+    uses: Variant,
+    unless: Option<Variant>,
+    #[serde(default)]
+    plus_passes: bool,
+    /// First family, last family, wait states.
+    waits: Vec<(Variant, Variant, i8)>,
+    text: String,
+    #[serde(default)]
+    doubt: String,
+}
+
 /// Constants that many rows share. Evaluating each only once keeps the crate quick to compile.
 #[derive(Default)]
 struct Pool(Vec<String>);
@@ -78,15 +97,24 @@ fn variants(of: &str, names: &[Variant]) -> String {
     list(names.iter().map(|name| format!("{of}::{}", name.0)))
 }
 
+fn by_family(runs: &[(Variant, Variant, impl Display)]) -> String {
+    list(runs.iter().map(|(first, last, value)| format!("(Family::{},Family::{},{value})", first.0, last.0)))
+}
+
+fn read_table<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, Box<dyn Error>> {
+    Ok(ron::from_str(&fs::read_to_string(path)?).map_err(|error| format!("{}:{error}", path.display()))?)
+}
+
 fn read_rows() -> Result<Vec<Row>, Box<dyn Error>> {
     let mut paths =
         fs::read_dir("tables")?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "ron"));
+    paths.retain(|path| {
+        path.extension().is_some_and(|extension| extension == "ron") && !path.ends_with(HAZARDS)
+    });
     paths.sort();
     let mut rows = Vec::new();
     for path in paths {
-        let table = ron::from_str::<Vec<Row>>(&fs::read_to_string(&path)?);
-        rows.extend(table.map_err(|error| format!("{}:{error}", path.display()))?);
+        rows.extend(read_table(&path)?);
     }
     Ok(rows)
 }
@@ -111,10 +139,6 @@ fn generate(rows: &[Row]) -> Result<String, fmt::Error> {
         let operands = row.operands.iter().map(|Operand(role, class, ty, count)| {
             format!("OperandSpec::new(Role::{},Class::{},Type::{},{count})", role.0, class.0, ty.0)
         });
-        let opcodes = row
-            .opcodes
-            .iter()
-            .map(|(first, last, opcode)| format!("(Family::{},Family::{},{opcode})", first.0, last.0));
         writeln!(
             code,
             "Spec{{mnemonic:{:?},aliases:{},format:Format::{},reads:{},writes:{},cost:Cost::{},\
@@ -128,7 +152,7 @@ fn generate(rows: &[Row]) -> Result<String, fmt::Error> {
             row.text,
             signatures.index(format!("&{}", list(operands))),
             shared("u64", format!("flags(&{})", variants("Flag", &row.flags))),
-            list(opcodes),
+            by_family(&row.opcodes),
             shared("&[Feature]", format!("&{}", variants("Feature", &row.needs))),
         )?;
     }
@@ -142,8 +166,28 @@ fn generate(rows: &[Row]) -> Result<String, fmt::Error> {
     Ok(code)
 }
 
+fn generate_hazards(rows: &[HazardRow]) -> String {
+    let hazards = rows.iter().map(|row| {
+        format!(
+            "Hazard{{first:Sorts::new(&{}),leaves:Port::{},second:Sorts::new(&{}),uses:Port::{},\
+             unless:{},plus_passes:{},text:{:?},doubt:{:?},waits:&{}}}",
+            variants("Sort", &row.first),
+            row.leaves.0,
+            variants("Sort", &row.second),
+            row.uses.0,
+            row.unless.as_ref().map_or("None".into(), |name| format!("Some(Exemption::{})", name.0)),
+            row.plus_passes,
+            row.text,
+            Some(&row.doubt).filter(|doubt| !doubt.is_empty()),
+            by_family(&row.waits),
+        )
+    });
+    format!("static HAZARDS: [Hazard; {}] = {};", rows.len(), list(hazards))
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=tables");
-    let output = PathBuf::from(env::var("OUT_DIR")?).join("table.rs");
-    Ok(fs::write(output, generate(&read_rows()?)?)?)
+    let output = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(output.join("hazards.rs"), generate_hazards(&read_table(Path::new(HAZARDS))?))?;
+    Ok(fs::write(output.join("table.rs"), generate(&read_rows()?)?)?)
 }

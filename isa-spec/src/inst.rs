@@ -41,6 +41,13 @@ impl Reg {
         let end = |reg: Reg| reg.index + u16::from(reg.count);
         self.file == other.file && self.index < end(other) && other.index < end(self)
     }
+
+    /// The registers that are in both runs.
+    pub fn shared_with(self, other: Reg) -> Option<Reg> {
+        let index = self.index.max(other.index);
+        let rest = |reg: Reg| reg.count - (index - reg.index) as u8;
+        self.overlaps(other).then(|| Reg { index, count: rest(self).min(rest(other)), ..self })
+    }
 }
 
 /// A read-only source that is not a register.

@@ -5,6 +5,7 @@
 mod assembler;
 mod constant;
 mod encode;
+mod hazard;
 mod inst;
 mod program;
 mod register;
@@ -12,9 +13,12 @@ mod spec;
 mod syntax;
 mod table;
 mod target;
+mod uses;
 
 pub use assembler::{AsmError, InvalidFunction, assemble, assemble_valid_functions};
+pub use hazard::*;
 pub use inst::*;
 pub use program::*;
 pub use spec::*;
 pub use target::*;
+pub use uses::*;
