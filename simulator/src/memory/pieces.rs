@@ -228,14 +228,17 @@ impl Execution<'_, '_> {
         Datum::default()
     }
 
-    /// Compilers round an aligned load up to a power of two, since that cannot reach another page.
+    /// Compilers round an aligned load up to a power of two, since that cannot reach another page. The
+    /// scalar unit has no less than a dword to offer.
     fn is_widened_load(&mut self, piece: Piece) -> bool {
         let size = u32::from(self.op.access.bytes);
         let start = piece.address.wrapping_sub(piece.byte.into());
         let needed = if self.op.access.is_scalar() { 1 } else { size / 2 + 1 };
         piece.space == Space::Global
-            && start.is_multiple_of(size.into())
-            && self.resolve(Piece { address: start, size: needed, ..piece }).is_some()
+            && (start.is_multiple_of(size.into())
+                && self.resolve(Piece { address: start, size: needed, ..piece }).is_some()
+                || self.op.access.is_scalar()
+                    && self.resolve(Piece { address: piece.address & !3, ..piece }).is_some())
     }
 
     fn store(&mut self, piece: Piece, datum: Datum) {
