@@ -1,0 +1,13 @@
+//! A compiler from LLVM IR to GCN, in the shape of LLVM's own AMDGPU back end.
+//!
+//! This crate knows nothing of execution, and touches no files.
+
+mod error;
+pub mod ir;
+mod options;
+mod parse;
+pub mod pipeline;
+
+pub use error::{CompileError, ErrorKind};
+pub use options::{Bug, OptLevel, Options};
+pub use parse::{ParseError, parse};
