@@ -61,6 +61,26 @@ impl Wave {
         self.registers.scalars.get(scalar::SCC) & 1 != 0
     }
 
+    pub fn set_scc(&mut self, scc: bool) {
+        self.registers.scalars.set(scalar::SCC, scc.into());
+        self.shadow.set(Cell::Scalar(scalar::SCC), 0, 0);
+    }
+
+    /// The MODE register.
+    pub fn mode(&self) -> u32 {
+        self.registers.scalars.get(scalar::MODE)
+    }
+
+    pub fn set_mode(&mut self, mode: u32) {
+        self.registers.scalars.set(scalar::MODE, mode);
+        self.shadow.set(Cell::Scalar(scalar::MODE), 0, 0);
+    }
+
+    /// Makes the wave go on from an index in `Program::insts`, even if it had ended.
+    pub fn resume_at(&mut self, inst: usize) {
+        (self.pc, self.status) = (inst as u32, Status::Ready);
+    }
+
     pub(crate) fn cell(&self, reg: Reg) -> Option<Cell> {
         match reg.file {
             RegFile::Scalar => (reg.index < scalar::SCC).then_some(Cell::Scalar(reg.index)),
@@ -84,6 +104,11 @@ impl Wave {
         self.registers.set(cell, lane, word);
         self.shadow.set(cell, lane, 0);
         true
+    }
+
+    /// Says which bits of a register are garbage in one lane. Returns false if the wave does not have it.
+    pub fn set_garbage(&mut self, reg: Reg, lane: usize, bits: u32) -> bool {
+        self.cell(reg).map(|cell| self.shadow.set(cell, lane, bits)).is_some()
     }
 }
 

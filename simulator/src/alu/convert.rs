@@ -60,7 +60,7 @@ pub fn kernel(name: &str, mode: Mode) -> Option<Kernel> {
 pub fn half_of_pair(name: &str, mode: Mode) -> Option<Kernel> {
     Some(match name {
         "cvt_pkrtz_f16_f32" => lanewise(F16::from_f32_toward_zero),
-        "cvt_pk_f16_f32" => kernel("cvt_f16_f32", mode)?,
+        "cvt_pk_f16_f32" => kernel("cvt_f16_f32", mode.rounding_to_nearest())?,
         "cvt_pk_bf16_f32" => lanewise(to_bf16),
         "pack_b32_f16" => lanewise(|a: F16| a).bitwise(),
         _ => return None,
@@ -127,17 +127,20 @@ fn insert_byte(a: f32, Control(index): Control<3>, old: u32, mode: Mode) -> u32 
     old & !(0xff << (8 * index)) | u32::from(integer as u8) << (8 * index)
 }
 
-/// A fused dot product of two pairs of 16-bit floats, plus an f32.
-pub fn dot(name: &str) -> Option<Kernel> {
+/// A fused dot product of two pairs of 16-bit floats, plus an f32. Only f16 denormals can count.
+pub fn dot(name: &str, flushes_f16: bool) -> Option<Kernel> {
     #[inline(always)]
     fn sum(a: u32, b: u32, c: f32, widen: impl Fn(u32) -> f32) -> f32 {
         let product = |by: u32| f64::from(widen(a >> by)) * f64::from(widen(b >> by));
         (product(0) + product(16) + f64::from(c)) as f32
     }
     let kernel = match name {
-        "dot2_f32_f16" => arithmetic(|a, b, c| sum(a, b, c, |half| F16::from_bits(half).to_f32())),
-        "dot2_f32_bf16" => arithmetic(|a, b, c| sum(a, b, c, |half| f32::from_bits(half << 16))),
+        "dot2_f32_f16" => arithmetic(|a, b, c, Imm(flushes)| {
+            let kept = |half: F16| if flushes != 0 { half.flushed() } else { half };
+            sum(a, b, c, |half| kept(F16::from_bits(half)).to_f32())
+        }),
+        "dot2_f32_bf16" => arithmetic(|a, b, c| sum(a, b, c, |half| f32::from_bits(half << 16).flushed())),
         _ => return None,
     };
-    Some(kernel.flush(Flush::Always))
+    Some(kernel.with(flushes_f16.into()).flush(Flush::Always))
 }

@@ -83,6 +83,10 @@ impl Mode {
             [self.field(0, format) as usize]
     }
 
+    pub fn rounding_to_nearest(self) -> Mode {
+        Mode(self.0 & !0xf)
+    }
+
     /// Results of this format round as the host's do.
     pub fn rounds_plainly(self, format: FloatFormat) -> bool {
         self.field(0, format) == 0 && !(format == FloatFormat::F16 && self.saturates_f16())

@@ -145,7 +145,7 @@ fn shift_right(Halves { low, high }: Halves, by: u32, fill: u32) -> Halves {
 }
 
 #[inline(always)]
-fn funnel(high: u32, low: u32, by: u32) -> u32 {
+pub fn funnel(high: u32, low: u32, by: u32) -> u32 {
     low >> by | high << 1 << (31 - by)
 }
 
@@ -338,6 +338,26 @@ pub fn saturating(name: &str, has_carry: bool) -> Option<Kernel> {
     })
 }
 
+/// Which of four shader engines a rectangle of tiles touches: one digit an entry, from the left.
+const SCREEN_PARTITIONS: [u64; 16] = [
+    0x137f_5fff_7fff_ffff,
+    0xf26e_faff_fbff_ffff,
+    0xdf4c_ff5f_ffdf_ffff,
+    0x9bf8_fffa_fffe_ffff,
+    0xffff_4cdf_6fff_efff,
+    0xffff_f89b_f99f_fdff,
+    0xffff_7f13_ff9f_ffbf,
+    0xffff_6ef2_6ff6_fff7,
+    0xbfff_ffff_23bf_afff,
+    0xf7ff_ffff_f19d_f5ff,
+    0xffef_ffff_ef8c_ffaf,
+    0xfffd_ffff_67f4_fff5,
+    0x9fff_dfff_ffff_8cef,
+    0xf66f_feff_ffff_f467,
+    0xff6f_ff7f_ffff_bf23,
+    0x9ff9_fffb_ffff_9df1,
+];
+
 fn others(name: &str) -> Option<Kernel> {
     fn two_bytes<T: PrimInt + AsPrimitive<i64> + AsPrimitive<u8>>(low: i32, high: i32) -> u16
     where
@@ -365,6 +385,9 @@ fn others(name: &str) -> Option<Kernel> {
         "sat_pk_u8_i16" => serial(|a: i32| two_bytes::<u8>(a << 16 >> 16, a >> 16)),
         "ashr_pk_i8_i32" => serial(|a: i32, b: i32, by: Shift32| two_bytes::<i8>(a >> by.0, b >> by.0)),
         "ashr_pk_u8_i32" => serial(|a: i32, b: i32, by: Shift32| two_bytes::<u8>(a >> by.0, b >> by.0)),
+        "screen_partition_4se_b32" => {
+            serial(|a: u8| (SCREEN_PARTITIONS[usize::from(a / 16)] << (a % 16 * 4) >> 60) as u32)
+        }
         "prng_b32" => lanewise(|a: u32| a << 1 ^ if a >> 31 != 0 { 197 } else { 0 }),
         _ => return None,
     })

@@ -11,10 +11,11 @@ pub mod integer;
 mod kernel;
 mod rounding;
 pub mod scalar;
+pub mod small_float;
 pub mod stage;
 pub mod value;
 
 pub use convert::to_bf16;
 pub use float::extreme;
 pub use format::{F16, Float, FloatFormat, Mode};
-pub use kernel::{Flush, Kernel, Port, Rule, lanewise};
+pub use kernel::{Flush, Kernel, Port, Rule, lanewise, serial};

@@ -90,6 +90,11 @@ pub fn insert_field(offset: u32, width: u32) -> Kernel {
         .bitwise()
 }
 
+/// The low word of the first two sources as one value, shifted right by less than a word.
+pub fn shift_pair(by: u32) -> Kernel {
+    lanewise(|low: u32, high: u32, Imm(by)| integer::funnel(high, low, by % 32)).with(by).bitwise()
+}
+
 pub fn flush(format: FloatFormat) -> Kernel {
     fn kernel<F: Float>() -> Kernel {
         lanewise(F::flushed)

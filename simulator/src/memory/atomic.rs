@@ -1,6 +1,6 @@
 //! What atomic instructions compute.
 
-use crate::alu::{F16, Float, FloatFormat, Mode, extreme};
+use crate::alu::{F16, Float, FloatFormat, Mode, extreme, to_bf16};
 use crate::lanes::low_bits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,15 +22,21 @@ pub enum Atomic {
     Xor,
     MaskOr,
     Wrap,
-    FloatCompareSwap,
+    /// Writes each word of the operand that has its top bit set, without that bit.
+    ConditionalSwap,
     FloatMin,
     FloatMax,
-    /// Obeys the wave's denormal mode, as LDS does.
-    FloatAdd,
     FloatAddFlushed,
     FloatAddExact,
     PackedF16Add,
     PackedBf16Add,
+    // The rest obey the wave's denormal mode, as LDS does.
+    FloatCompareSwap,
+    FloatMinByMode,
+    FloatMaxByMode,
+    FloatAddByMode,
+    PackedF16AddByMode,
+    PackedBf16AddByMode,
 }
 
 impl Atomic {
@@ -83,50 +89,62 @@ impl Atomic {
                     old.wrapping_add(second)
                 }
             }
-            Atomic::PackedF16Add => {
-                by_halves(old, data, |a, b| add(F16::with_bits(a), F16::with_bits(b)).bits())
+            Atomic::ConditionalSwap => {
+                let written = (data >> 31 & 0x1_0000_0001) * low_bits(32);
+                old & !written | data & written & 0x7fff_ffff_7fff_ffff
             }
-            Atomic::PackedBf16Add => by_halves(old, data, add_bf16),
-            _ if size == 4 => self.apply_to_floats::<f32>([old, data, second], mode),
-            _ => self.apply_to_floats::<f64>([old, data, second], mode),
+            _ => self.apply_to_floats([old, data, second], size, mode),
         }
     }
 
     #[inline(never)]
-    fn apply_to_floats<F: Float>(self, operands: [u64; 3], mode: Mode) -> u64 {
-        let [old, data, second] = operands.map(F::with_bits);
-        let keeps_denormals = F::FORMAT == FloatFormat::F64 || mode.keeps_output_denormals(F::FORMAT);
-        let result = match self {
-            Atomic::FloatCompareSwap => {
-                if old.wide() == second.wide() {
-                    data
-                } else {
-                    old
-                }
-            }
-            Atomic::FloatMin => extreme::<F, false>(old, data, mode),
-            Atomic::FloatMax => extreme::<F, true>(old, data, mode),
-            Atomic::FloatAdd if keeps_denormals => add(old, data),
-            Atomic::FloatAddExact => add(old, data),
-            _ => add(old.flushed(), data.flushed()).flushed(),
+    fn apply_to_floats(self, operands: [u64; 3], size: u32, wave_mode: Mode) -> u64 {
+        use Atomic::*;
+        let mode = match self {
+            FloatMin | FloatMax | FloatAddExact | PackedF16Add | PackedBf16Add => Mode::COMPUTE,
+            FloatAddFlushed => Mode(0),
+            _ => wave_mode,
         };
-        result.bits()
+        let by_halves = |add: &dyn Fn([u64; 2]) -> u64| {
+            let half = |by: u32| add([0, 1].map(|i| operands[i] >> by & low_bits(16))) << by;
+            half(0) | half(16)
+        };
+        match self {
+            PackedF16Add | PackedF16AddByMode => {
+                by_halves(&|halves| add(halves.map(F16::with_bits), FloatFormat::F16, mode).bits())
+            }
+            PackedBf16Add | PackedBf16AddByMode => by_halves(&|halves| {
+                to_bf16(add(halves.map(|half| f32::with_bits(half << 16)), FloatFormat::F16, mode)).into()
+            }),
+            _ if size == 4 => self.combine(operands.map(f32::with_bits), mode).bits(),
+            _ => self.combine(operands.map(f64::with_bits), mode).bits(),
+        }
+    }
+
+    fn combine<F: Float>(self, operands: [F; 3], mode: Mode) -> F {
+        let [old, data, second] = operands.map(|value| kept(value, mode.keeps_input_denormals(F::FORMAT)));
+        let winner = match self {
+            Atomic::FloatCompareSwap => return if old.wide() == second.wide() { data } else { old },
+            Atomic::FloatMin | Atomic::FloatMinByMode => extreme::<F, false>(old, data, Mode::COMPUTE),
+            Atomic::FloatMax | Atomic::FloatMaxByMode => extreme::<F, true>(old, data, Mode::COMPUTE),
+            _ => return add([old, data], F::FORMAT, mode),
+        };
+        // Denormals are flushed only to be compared.
+        [old, data].iter().position(|value| value.raw() == winner.raw()).map_or(winner, |i| operands[i])
     }
 }
 
-fn add<F: Float>(a: F, b: F) -> F {
+fn kept<F: Float>(value: F, keeps_denormals: bool) -> F {
+    if keeps_denormals { value } else { value.flushed() }
+}
+
+/// Rounds to nearest even, and treats denormals as the mode for `format` says.
+fn add<F: Float>(operands: [F; 2], format: FloatFormat, mode: Mode) -> F {
+    let [a, b] = operands.map(|value| kept(value, mode.keeps_input_denormals(format)));
     let sum = F::nearest(a.wide() + b.wide());
     match [a, b].into_iter().find(|operand| operand.is_not_a_number()) {
         Some(nan) => nan.quieted(),
         None if sum.is_not_a_number() => F::default_nan(),
-        None => sum,
+        None => kept(sum, mode.keeps_output_denormals(format)),
     }
-}
-
-fn add_bf16(a: u64, b: u64) -> u64 {
-    crate::alu::to_bf16(add(f32::with_bits(a << 16), f32::with_bits(b << 16))).into()
-}
-
-fn by_halves(a: u64, b: u64, f: impl Fn(u64, u64) -> u64) -> u64 {
-    f(a & low_bits(16), b & low_bits(16)) | f(a >> 16, b >> 16) << 16
 }

@@ -4,8 +4,8 @@ use isa_spec::{Generation, Role};
 
 use super::builder::{Builder, NO_SEMANTICS, Result, Unsupported};
 use super::memory::{Address, Element, NO_ROWS};
-use crate::alu::value::{Imm, Uniform};
-use crate::alu::{self, cross_lane, lanewise, stage};
+use crate::alu::value::{Control, Imm, Uniform};
+use crate::alu::{self, cross_lane, lanewise, serial, stage};
 use crate::memory::{Action, Addressing, Atomic};
 use crate::registers::{Slot, row, scalar};
 
@@ -13,9 +13,10 @@ use crate::registers::{Slot, row, scalar};
 fn atomic_named(name: &str) -> Result<(Atomic, u8)> {
     let (stem, operand_type) = name.rsplit_once('_').ok_or(NO_SEMANTICS)?;
     let atomic = match (stem, &operand_type[..1]) {
-        ("add", "f") => Atomic::FloatAdd,
-        ("min", "f") => Atomic::FloatMin,
-        ("max", "f") => Atomic::FloatMax,
+        ("add", _) if operand_type == "f32" => Atomic::FloatAddByMode,
+        ("add", "f") => Atomic::FloatAddExact,
+        ("min", "f") => Atomic::FloatMinByMode,
+        ("max", "f") => Atomic::FloatMaxByMode,
         ("cmpst", "f") => Atomic::FloatCompareSwap,
         ("min", "i") => Atomic::SignedMin,
         ("max", "i") => Atomic::SignedMax,
@@ -25,7 +26,9 @@ fn atomic_named(name: &str) -> Result<(Atomic, u8)> {
         ("wrxchg" | "write", _) => Atomic::Swap,
         ("mskor", _) => Atomic::MaskOr,
         ("wrap", _) => Atomic::Wrap,
-        ("pk_add", _) => super::memory::atomic_named(name)?.0,
+        ("condxchg32", _) => Atomic::ConditionalSwap,
+        ("pk_add", "f") => Atomic::PackedF16AddByMode,
+        ("pk_add", _) => Atomic::PackedBf16AddByMode,
         _ => super::memory::atomic_named(stem)?.0,
     };
     Ok((atomic, if operand_type.ends_with("64") { 8 } else { 4 }))
@@ -40,7 +43,9 @@ impl Builder<'_> {
             "gws" | "ordered" => {
                 Err(Unsupported("the global wave sync and ordered counters are not modelled"))
             }
-            "condxchg32" => Err(Unsupported("the manuals do not say exactly what it does")),
+            "read" if let Some((_, width)) = rest.split_once("_tr_b") => {
+                self.read_transposed(width.parse().map_err(|_| NO_SEMANTICS)?)
+            }
             "swizzle" | "permute" | "bpermute" => self.permute(stem),
             "append" => self.count_lanes(Atomic::Add),
             "consume" => self.count_lanes(Atomic::Sub),
@@ -60,7 +65,13 @@ impl Builder<'_> {
                 Ok(())
             }
             _ => {
-                let ((atomic, bytes), address) = (atomic_named(&name)?, self.lds_address()?);
+                let ((atomic, bytes), mut address) = (atomic_named(&name)?, self.lds_address()?);
+                if atomic == Atomic::ConditionalSwap {
+                    let aligned =
+                        serial(|address: u16, Imm(offset)| address.wrapping_add(offset as u16) & !7);
+                    let aligned = self.apply(aligned.with(address.offset as u32), &[address.rows]);
+                    address = Address { offset: 0, ..self.lds_address_in(aligned.low) };
+                }
                 let mut data =
                     [self.operand_rows(Role::Data0)?, self.operand_rows(Role::Data1).unwrap_or(NO_ROWS)];
                 // Unlike every other compare-and-swap, this one has the value to compare with first.
@@ -126,13 +137,41 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Each 16 lanes read a matrix of 16 columns, row by row, and then each of them takes one column.
+    fn read_transposed(&mut self, width: u32) -> Result {
+        let destination = self.reg(Role::Dst)?;
+        let (words, count) = (u16::from(destination.count), 32 * u32::from(destination.count) / width);
+        let [loaded, moved, results] = [0; 3].map(|_| self.temporary_rows(words));
+        self.load(self.lds_address()?, Element::words(destination.count), loaded);
+        let positions = self.pool.lane_map(std::array::from_fn(|lane| (lane as u32 % count * width) as u8));
+        let pick = serial(|a: u32, b: u32, c: u32, Control(position): Control<127>| {
+            ((u128::from(c) << 64 | u128::from(b) << 32 | u128::from(a)) >> position) as u32
+        });
+        let sources = [0, 1, 2].map(|i| Slot::at(if i < words { moved.low + i } else { row::ZERO }));
+        for index in 0..count {
+            let holder =
+                |lane: usize| (lane as u32 / 16 * 16 + (16 * index + lane as u32 % 16) / count) as u8;
+            let holders = Slot::at(self.pool.lane_map(std::array::from_fn(holder)));
+            for (i, &row) in (0..words).zip(&sources) {
+                self.emit_into(cross_lane::gather(), row, &[Slot::at(loaded.low + i), holders]);
+            }
+            self.scoped(|builder| {
+                let value =
+                    builder.apply(pick.bitwise(), &[sources[0], sources[1], sources[2], Slot::at(positions)]);
+                builder.append_field(results, index * width, width, value);
+            });
+        }
+        self.commit_rows(results, destination);
+        Ok(())
+    }
+
     /// The operand of these atomics is in LDS too, at a distance that the offset or the address gives.
     fn second_address(&mut self, name: &str) -> Result {
         let ((atomic, bytes), offset) = (atomic_named(name)?, self.inst.modifiers.offset as u32);
         let mut first = self.operand_rows(Role::Address)?;
         let (second, distance) = if offset & 0x8000 != 0 {
-            let second = self.apply(lanewise(|a: i32| (a & 0x1_ffff) + (a >> 17) * 4), &[first]);
-            first = self.apply(lanewise(|a: u32| a & 0x1_ffff), &[first]);
+            let second = self.apply(serial(|a: i32| (a & 0x1_ffff) + (a >> 17) * 4), &[first]);
+            first = self.apply(serial(|a: u32| a & 0x1_ffff), &[first]);
             (second, 0)
         } else {
             (first, (offset << 17) as i32 >> 15)
@@ -150,7 +189,7 @@ impl Builder<'_> {
         let count = self.apply(alu::scalar::count_lanes(), &[Slot::at(scalar::EXEC)]);
         let leader = self.apply(cross_lane::read_first_lane(), &[lane_ids]);
         let only_leader =
-            lanewise(|lane: u32, Uniform(leader), Uniform(count)| if lane == leader { count } else { 0 });
+            serial(|lane: u32, Uniform(leader), Uniform(count)| if lane == leader { count } else { 0 });
         let data = self.apply(only_leader, &[lane_ids, leader, count]);
         let address = if self.inst.modifiers.gds {
             self.lds_address_in(row::ZERO)

@@ -191,7 +191,11 @@ impl Builder<'_> {
         }
         let address = self.vector_address()?;
         if kind == "atomic" {
-            let ((atomic, bytes), data) = (atomic_named(name)?, self.operand_rows(Role::Data0)?);
+            let ((mut atomic, bytes), data) = (atomic_named(name)?, self.operand_rows(Role::Data0)?);
+            // The manuals say that these flush too, but LLVM relies on their keeping denormals.
+            if atomic == Atomic::FloatAddFlushed && self.program.target.has(Feature::Gfx940Insts) {
+                atomic = Atomic::FloatAddExact;
+            }
             let result = self.returned_rows(bytes);
             self.access(
                 address,

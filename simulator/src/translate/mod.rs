@@ -5,11 +5,13 @@
 
 mod builder;
 mod control;
+mod fields;
 mod lds;
 mod memory;
 mod packed;
 mod pool;
 mod scalar;
+mod small_float;
 mod vector;
 
 use builder::{Builder, Result, Unsupported};

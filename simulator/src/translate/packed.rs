@@ -1,6 +1,6 @@
 //! Packed and mixed-precision instructions, as the plain operations that they do on each half.
 
-use isa_spec::{Form, Format, Select, Type, Unused};
+use isa_spec::{Form, Format, Operand, Select, Type, Unused};
 
 use super::builder::{Builder, NO_SEMANTICS, Result};
 use super::vector::canonical;
@@ -30,13 +30,16 @@ impl Builder<'_> {
         self.with_sign(half, bits, false, negates)
     }
 
-    /// A source of a dot product, with its halves chosen and negated.
-    pub fn rearranged_halves(&mut self, value: Slot, position: usize) -> Slot {
-        let is_packed = self
-            .indexed_operand(position)
-            .is_ok_and(|operand| matches!(operand.ty, Type::PackedF16 | Type::PackedBf16 | Type::PackedB16));
-        let choices = [false, true].map(|is_high| self.half_of_source(position, is_high));
-        if !is_packed || choices == [(false, false), (true, false)] {
+    /// A source of a dot product, with its halves chosen and negated. The bits that are `abs` in other
+    /// encodings are `neg_hi` in VOP3P, and act as whichever of the two suits the operand.
+    pub fn dot_source(&mut self, value: Slot, operand: Operand, position: usize) -> Slot {
+        let mut choices = [false, true].map(|is_high| self.half_of_source(position, is_high));
+        choices[0].1 |= operand.neg;
+        choices[1].1 |= operand.abs;
+        if operand.ty == Type::F32 {
+            return self.with_sign(value, 32, choices[1].1, choices[0].1);
+        }
+        if operand.ty == Type::B32 || choices == [(false, false), (true, false)] {
             return value;
         }
         let halves = choices.map(|choice| self.half(value, 16, choice));
@@ -89,7 +92,11 @@ impl Builder<'_> {
     pub fn pair_of_halves(&mut self, kernel: Kernel) -> Result {
         let mut halves = [Slot::default(); 2];
         for (position, half) in halves.iter_mut().enumerate() {
-            let source = self.source(position, kernel.sources[0], &mut None)?;
+            let mut source = self.source(position, kernel.sources[0], &mut None)?;
+            // The steps for `clamp` and `omod` know no bf16, and come to the same before its rounding.
+            if kernel.result.float.is_none() {
+                source = self.modify_result(source, FloatFormat::F32);
+            }
             *half = self.compute(kernel, &[source], 0);
         }
         let packed = self.apply(stage::pack(), &halves);

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 
 use isa_spec::{
-    Flag, Form, Format, Generation, Operand, OutputScale, Reg, RegFile, Role, Select, Unused, Value,
+    Family, Flag, Form, Format, Generation, Operand, OutputScale, Reg, RegFile, Role, Select, Unused, Value,
 };
 
 use super::builder::{Builder, NO_SEMANTICS, Result, Unsupported};
+use super::small_float::Conversion;
 use crate::alu::{self, FloatFormat, Flush, Kernel, Mode, Port, cross_lane, stage};
-use crate::lanes::ALL_LANES;
+use crate::lanes::{self, ALL_LANES};
 use crate::registers::{Place, Slot, row, scalar};
 
 pub const SOURCES: [Role; 3] = [Role::Src0, Role::Src1, Role::Src2];
@@ -46,11 +47,19 @@ impl Builder<'_> {
             "mbcnt_hi_u32_b32" => self.count_lanes_below(32),
             "mqsad_u32_u8" => self.four_masked_distances(),
             "movrels_b32" | "movreld_b32" | "movrelsd_b32" => self.simple(stage::copy(), false),
-            "screen_partition_4se_b32" => Err(Unsupported("the layout of shader engines is not modelled")),
+            "permlane16_swap_b32" => self.swap_lanes(16),
+            "permlane32_swap_b32" => self.swap_lanes(32),
+            "alignbit_b32" | "alignbyte_b32" if self.inst.modifiers.op_sel != 0 => {
+                Err(Unsupported("the manuals do not say what `op_sel` does to it"))
+            }
+            "mfma_ld_scale_b32" => Err(Unsupported("matrix instructions are not executed yet")),
             _ if name.starts_with("interp") => Err(Unsupported("graphics instructions are not executed yet")),
             _ if self.inst.spec.format == Format::Vopc => self.compare(name),
             _ if name.starts_with("pk_") => self.packed(&name[3..]),
             _ if name.contains("_mix") => self.mixed_precision(name),
+            _ if let Some(conversion) = Conversion::named(name, self.program.target) => {
+                self.small_floats(conversion)
+            }
             _ => match alu::convert::half_of_pair(name, self.mode()) {
                 Some(kernel) => self.pair_of_halves(kernel),
                 None => {
@@ -73,7 +82,7 @@ impl Builder<'_> {
             .or_else(|| alu::integer::kernel(name, has_carry).map(with_table))
             .or_else(|| alu::convert::kernel(name, self.mode()))
             .or_else(|| alu::integer::accumulating(name).map(|kernel| kernel.with(saturates.into())))
-            .or_else(|| alu::convert::dot(name))
+            .or_else(|| alu::convert::dot(name, self.program.target.family == Family::Gfx90a))
             .ok_or(NO_SEMANTICS)
     }
 
@@ -127,9 +136,6 @@ impl Builder<'_> {
                 Select::Dword
             }
             Form::Sdwa(sdwa) if position < 2 => sdwa.src[position],
-            _ if self.inst.spec.format == Format::Vop3p && operand.ty.bits() == 32 && position < 2 => {
-                return Ok(self.rearranged_halves(value, position));
-            }
             _ if operand.ty.bits() == 16 && self.inst.modifiers.op_sel >> position & 1 != 0 => {
                 Select::Word(1)
             }
@@ -137,6 +143,9 @@ impl Builder<'_> {
         };
         if part != Select::Dword && !(part == Select::Word(0) && is_narrow) {
             value = self.apply(stage::extract(part, operand.sext), &[value]);
+        }
+        if self.inst.spec.mnemonic.starts_with("v_dot") {
+            return Ok(self.dot_source(value, operand, position));
         }
         Ok(self.with_sign(value, operand.ty.bits(), operand.abs, operand.neg))
     }
@@ -299,9 +308,47 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn swap(&mut self) -> Result {
+    /// The destination and the source of an instruction that writes both.
+    fn swapped_rows(&mut self) -> Result<[Slot; 2]> {
         let Value::Reg(other) = self.indexed_operand(0)?.value else { return Err(NO_SEMANTICS) };
-        let (destination, other) = (self.destination()?, self.destination_rows(other));
+        Ok([self.destination()?, self.destination_rows(other)])
+    }
+
+    /// Swaps the destination's lanes that have the bit `distance` with the source's that lack it.
+    fn swap_lanes(&mut self, distance: usize) -> Result {
+        let ([destination, source], modifiers) = (self.swapped_rows()?, self.inst.modifiers);
+        let upper = lanes::mask_where(|lane| lane & distance != 0);
+        let map = Slot::at(self.pool.lane_map(std::array::from_fn(|lane| (lane ^ distance) as u8)));
+        let moves =
+            [(destination, source, upper), (source, destination, !upper)].map(|(to, from, takers)| {
+                let (moved, valid) = (self.temporary_rows(1), self.temporary_scalars(2));
+                let mut enabled = self.scalar_constant(takers);
+                self.emit(cross_lane::gather(), moved, valid.low, &[from, map]);
+                if modifiers.fetch_inactive {
+                    lanes::each(takers)
+                        .for_each(|lane| self.copy_lane((from, lane ^ distance), (moved, lane)));
+                } else if !modifiers.bound_ctrl {
+                    enabled = self.apply(alu::scalar::and_masks(), &[valid, enabled]);
+                }
+                (to, moved, enabled)
+            });
+        for (to, moved, enabled) in moves {
+            self.emit_into(stage::select(), to, &[to, moved, enabled]);
+        }
+        Ok(())
+    }
+
+    /// Copies one lane of a row to one lane of another, whatever EXEC is.
+    fn copy_lane(&mut self, (from, from_lane): (Slot, usize), (to, to_lane): (Slot, usize)) {
+        self.scoped(|builder| {
+            let [from_lane, to_lane] = [from_lane, to_lane].map(|lane| builder.scalar_constant(lane as u64));
+            let word = builder.apply(cross_lane::read_lane(), &[from, from_lane]);
+            builder.emit_into(cross_lane::write_lane(), to, &[word, to_lane]);
+        });
+    }
+
+    fn swap(&mut self) -> Result {
+        let [destination, other] = self.swapped_rows()?;
         let old = self.apply(stage::copy(), &[destination]);
         self.emit_into(stage::copy(), destination, &[other]);
         self.emit_into(stage::copy(), other, &[old]);
