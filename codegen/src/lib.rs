@@ -2,12 +2,14 @@
 //!
 //! This crate knows nothing of execution, and touches no files.
 
+pub mod analysis;
 mod error;
 pub mod ir;
 mod options;
 mod parse;
 pub mod pipeline;
+mod verify;
 
 pub use error::{CompileError, ErrorKind};
 pub use options::{Bug, OptLevel, Options};
-pub use parse::{ParseError, parse};
+pub use parse::{Extractor, ParseError, parse};

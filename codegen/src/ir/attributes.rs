@@ -29,6 +29,26 @@ pub struct ValueAttributes {
     pub nofpclass: u16,
 }
 
+/// The names that `nofpclass` takes, each with its mask. Unions come before their parts.
+pub const FLOAT_CLASSES: [(&str, u16); 16] = [
+    ("all", 0x3ff),
+    ("nan", 0x003),
+    ("snan", 0x001),
+    ("qnan", 0x002),
+    ("inf", 0x204),
+    ("ninf", 0x004),
+    ("pinf", 0x200),
+    ("norm", 0x108),
+    ("nnorm", 0x008),
+    ("pnorm", 0x100),
+    ("sub", 0x090),
+    ("nsub", 0x010),
+    ("psub", 0x080),
+    ("zero", 0x060),
+    ("nzero", 0x020),
+    ("pzero", 0x040),
+];
+
 /// The attributes of a function or a call.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {

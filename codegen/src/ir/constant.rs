@@ -127,6 +127,17 @@ impl Pool {
         if let ConstantData::Bits(bits) = self[value.as_constant()?] { Some(bits) } else { None }
     }
 
+    /// As [`Pool::as_bits`], but also for a vector whose elements are all the same.
+    pub fn as_splat(&self, value: Value) -> Option<u64> {
+        match &self[value.as_constant()?] {
+            ConstantData::Zero => Some(0),
+            ConstantData::Members(members) if members.iter().all(|member| *member == members[0]) => {
+                self.as_bits((*members.first()?).into())
+            }
+            _ => self.as_bits(value),
+        }
+    }
+
     /// As [`Pool::as_bits`], sign-extended.
     pub fn as_signed(&self, value: Value) -> Option<i64> {
         let bits = self.as_bits(value)?;

@@ -65,6 +65,28 @@ bitflags::bitflags! {
     }
 }
 
+impl Flags {
+    /// The spellings, in the order in which they are written.
+    pub const KEYWORDS: [(&str, Flags); 16] = [
+        ("inbounds", Flags::INBOUNDS),
+        ("nusw", Flags::NUSW),
+        ("nuw", Flags::NUW),
+        ("nsw", Flags::NSW),
+        ("exact", Flags::EXACT),
+        ("disjoint", Flags::DISJOINT),
+        ("nneg", Flags::NNEG),
+        ("samesign", Flags::SAMESIGN),
+        ("fast", Flags::FAST),
+        ("reassoc", Flags::REASSOC),
+        ("nnan", Flags::NNAN),
+        ("ninf", Flags::NINF),
+        ("nsz", Flags::NSZ),
+        ("arcp", Flags::ARCP),
+        ("contract", Flags::CONTRACT),
+        ("afn", Flags::AFN),
+    ];
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct InstData {
     pub op: Op,

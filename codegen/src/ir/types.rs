@@ -123,6 +123,19 @@ struct Entry {
     bits: u64,
     align: u64,
     field_offsets: Box<[u64]>,
+    shape: Shape,
+}
+
+/// How a type is built, for refusing absurd ones. Counts saturate.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    /// Whether it can be in memory.
+    pub is_sized: bool,
+    pub depth: u32,
+    /// How many types it takes to spell it.
+    pub words: u64,
+    /// How many scalars, vectors and aggregates a value consists of, itself included.
+    pub parts: u64,
 }
 
 /// The types of a module. Sizes saturate; the parser refuses types that come near that.
@@ -211,7 +224,54 @@ impl Types {
                 (round_up(size, align).saturating_mul(8), align)
             }
         };
-        Entry { data, bits, align, field_offsets: field_offsets.into() }
+        Entry { shape: self.measure(&data), data, bits, align, field_offsets: field_offsets.into() }
+    }
+
+    fn measure(&self, data: &TypeData) -> Shape {
+        let (members, repeats) = match data {
+            TypeData::Vector { element, count } => (std::slice::from_ref(element), u64::from(*count)),
+            TypeData::Array { element, count } => (std::slice::from_ref(element), *count),
+            TypeData::Struct { fields, .. } => (&fields[..], 1),
+            _ => (&[][..], 0),
+        };
+        let is_sized = !matches!(data, TypeData::Void | TypeData::Other(_));
+        let leaf = Shape { is_sized, depth: 1, words: 1, parts: 1 };
+        members.iter().map(|&member| self.shape(member)).fold(leaf, |whole, member| Shape {
+            is_sized: whole.is_sized && member.is_sized,
+            depth: whole.depth.max(member.depth + 1),
+            words: whole.words.saturating_add(member.words),
+            parts: whole.parts.saturating_add(member.parts.saturating_mul(repeats)),
+        })
+    }
+
+    pub fn shape(&self, ty: Type) -> Shape {
+        self.entries[ty].shape
+    }
+
+    /// The type of the member at the end of an `extractvalue` path, if there is one.
+    pub fn member_at(&self, ty: Type, path: &[u32]) -> Option<Type> {
+        path.iter().try_fold(ty, |ty, &index| {
+            let exists = self.is_aggregate(ty) && u64::from(index) < self.member_count(ty)?;
+            self.member(ty, index.into()).filter(|_| exists).map(|(member, _)| member)
+        })
+    }
+
+    /// The type as LLVM spells it.
+    pub fn spell(&self, ty: Type) -> String {
+        match &self[ty] {
+            TypeData::Void => "void".into(),
+            TypeData::Int(bits) => format!("i{bits}"),
+            TypeData::Float(kind) => kind.keyword().into(),
+            TypeData::Pointer(AddressSpace::FLAT) => "ptr".into(),
+            TypeData::Pointer(space) => format!("ptr addrspace({})", space.0),
+            TypeData::Vector { element, count } => format!("<{count} x {}>", self.spell(*element)),
+            TypeData::Array { element, count } => format!("[{count} x {}]", self.spell(*element)),
+            TypeData::Struct { fields, packed } => {
+                let fields = fields.iter().map(|&field| self.spell(field)).collect::<Vec<_>>().join(", ");
+                if *packed { format!("<{{ {fields} }}>") } else { format!("{{ {fields} }}") }
+            }
+            TypeData::Other(name) => name.to_string(),
+        }
     }
 
     /// The width of a value; for an aggregate, with its padding.
