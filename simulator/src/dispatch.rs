@@ -151,6 +151,13 @@ impl<'a> Dispatch<'a> {
 
     pub(crate) fn env<'b>(&'b self, lds: &'b mut Local, entries: &'b mut Entries) -> Env<'b> {
         let generation = self.program.target.generation;
-        Env { memory: &self.memory, lds, log: self.log(entries), generation, tracks_garbage: self.checks }
+        Env {
+            memory: &self.memory,
+            lds,
+            log: self.log(entries),
+            host: self.host,
+            generation,
+            tracks_garbage: self.checks,
+        }
     }
 }

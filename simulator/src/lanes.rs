@@ -5,6 +5,8 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::{cast, cast_ref};
 use fearless_simd::{i32x16, mask32x16, prelude::*, u32x16};
 
+use crate::vectors::{Vectors, each_chunk};
+
 pub const LANES: usize = 64;
 pub const ALL_LANES: u64 = !0;
 
@@ -103,21 +105,13 @@ pub fn chunk_mask<S: Simd>(simd: S, mask: u64, chunk: usize) -> mask32x16<S> {
 
 #[inline(always)]
 pub fn select<S: Simd>(simd: S, mask: u64, on: &Words, off: &Words) -> Words {
-    let mut out = [[0; CHUNK]; CHUNKS];
-    for (i, out) in out.iter_mut().enumerate() {
-        let (on, off) = (vector(simd, &chunks(on)[i]), vector(simd, &chunks(off)[i]));
-        *out = chunk_mask(simd, mask, i).select(on, off).to_array();
-    }
-    cast(out)
+    Vectors::load(simd, on).select(mask, Vectors::load(simd, off)).words()
 }
 
-/// Writes the lanes of `mask`. The store is whole, because a load cannot forward from a masked one.
+/// Writes the lanes of `mask`.
 #[inline(always)]
-pub fn merge<S: Simd>(simd: S, row: &mut Row, mut words: Words, mask: u64) {
-    if mask != ALL_LANES {
-        words = select(simd, mask, &words, row);
-    }
-    row.0 = words;
+pub fn merge<S: Simd>(simd: S, row: &mut Row, words: Words, mask: u64) {
+    Vectors::load(simd, &words).merge_into(row, mask);
 }
 
 /// -1 for each lane in `mask`, and 0 for the others.
@@ -140,14 +134,11 @@ pub fn signs<S: Simd>(simd: S, flags: &[i32; LANES]) -> u64 {
     mask
 }
 
-/// The mask of the lanes that are at most `limit`.
 #[inline(always)]
-pub fn at_most<S: Simd>(simd: S, words: &Words, limit: u32) -> u64 {
-    let mut mask = 0;
-    for (i, chunk) in chunks(words).iter().enumerate() {
-        mask |= vector(simd, chunk).simd_le(limit).to_bitmask() << (CHUNK * i);
-    }
-    mask
+pub fn any_negative<S: Simd>(simd: S, flags: &[i32; LANES]) -> bool {
+    let chunks = cast_ref::<_, [[i32; CHUNK]; CHUNKS]>(flags);
+    let [a, b, c, d] = each_chunk!(i => i32x16::load_array_ref(simd, &chunks[i]).simd_lt(0));
+    (a | b | c | d).any_true()
 }
 
 #[inline(always)]

@@ -25,6 +25,7 @@ mod schedule;
 mod setup;
 mod shadow;
 mod translate;
+mod vectors;
 mod wave;
 
 pub use dispatch::Dispatch;

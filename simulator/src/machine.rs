@@ -95,8 +95,9 @@ pub(crate) fn run_block(wave: &mut Wave, block: &mut Block, env: &mut Env) {
     if env.tracks_garbage && !block.summary.admit(&mut wave.shadow, wave.registers.exec()) {
         return undefined::run_carefully(wave, block, 0, env);
     }
-    if let Outcome::Interrupted(remaining) = op::run(wave, &block.ops, env) {
-        undefined::run_carefully(wave, block, block.ops.len() - remaining as usize, env);
+    if let Outcome::Interrupted(remaining) = op::run(wave, &block.short.ops, env) {
+        let resume = block.short.resume[block.short.ops.len() - remaining as usize - 1];
+        undefined::run_carefully(wave, block, resume.into(), env);
     }
 }
 

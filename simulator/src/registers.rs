@@ -41,6 +41,8 @@ pub mod row {
     /// Four sources and a result, two rows each.
     pub const PROBES: u16 = 50;
     pub const VGPRS: u16 = 60;
+    /// From here on there are no rows: to a lane function, each number stands for a scalar in every lane.
+    pub const SCALARS: u16 = 0x8000;
 }
 
 /// How many vector registers the waves of a dispatch have.
@@ -181,15 +183,16 @@ impl Registers {
 
     /// One lane's view of an operand.
     pub fn value(&self, place: Place, slot: Slot, lane: usize) -> u64 {
+        let word = |row: u16| {
+            u64::from(self.rows.get(usize::from(row)).map_or_else(|| self.scalars.get(row), |row| row[lane]))
+        };
         match place {
             Place::None => 0,
             Place::Scalar => self.scalars.get(slot.low).into(),
             Place::ScalarPair => self.scalars.pair(slot.low),
             Place::LaneMask => lanes::has(self.scalars.pair(slot.low), lane).into(),
-            Place::Row => self.row(slot.low)[lane].into(),
-            Place::RowPair => {
-                u64::from(self.row(slot.low)[lane]) | u64::from(self.row(slot.high)[lane]) << 32
-            }
+            Place::Row => word(slot.low),
+            Place::RowPair => word(slot.low) | word(slot.high) << 32,
         }
     }
 }
@@ -207,6 +210,14 @@ pub enum Place {
 }
 
 impl Place {
+    pub fn rows(self) -> usize {
+        match self {
+            Place::Row => 1,
+            Place::RowPair => 2,
+            _ => 0,
+        }
+    }
+
     pub fn cells(self, slot: Slot) -> impl Iterator<Item = Cell> {
         let (cells, count) = match self {
             Place::None => ([Cell::Scalar(0); 2], 0),

@@ -9,6 +9,7 @@ use crate::lanes::{self, LANES, Row};
 use crate::memory::Env;
 use crate::op::{self, Body, Host, Op};
 use crate::registers::Place;
+use crate::vectors::Vectors;
 use crate::wave::Wave;
 
 const ROW: Port = Port::vector::<u32>();
@@ -30,7 +31,7 @@ pub fn gather() -> Kernel {
         fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, _: &mut Env) -> bool {
             let registers = &mut wave.registers;
             let (exec, from) = (registers.exec(), registers.row(op.sources[1].low));
-            let mut valid = lanes::at_most(simd, from, LANES as u32 - 1) & exec;
+            let mut valid = Vectors::load(simd, from).at_most(LANES as u32 - 1) & exec;
             if exec != lanes::ALL_LANES {
                 let active = bytemuck::cast(lanes::expand(simd, exec));
                 valid &= lanes::signs(simd, &bytemuck::cast(lanes::look_up(simd, &active, from)));

@@ -2,7 +2,7 @@
 
 use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 
-use super::kernel::{Kernel, lanewise, serial};
+use super::kernel::{Kernel, Shape, lanewise, serial};
 use super::value::{Control, Halves, I24, Imm, Shift16, Shift32, Shift64, U24, Written};
 
 /// The kernel for a mnemonic without its `v_`. Operands of `rev` forms have been swapped already.
@@ -66,16 +66,31 @@ pub fn pack(low: u16, high: u16) -> u32 {
     u32::from(low) | u32::from(high) << 16
 }
 
+#[inline(always)]
+fn add_halves(a: Halves, b: Halves) -> (Halves, bool) {
+    let (low, carry) = add_with_carry(a.low, b.low, false);
+    let (high, carry) = add_with_carry(a.high, b.high, carry);
+    (Halves { low, high }, carry)
+}
+
+pub fn sum() -> Kernel {
+    lanewise(u32::wrapping_add)
+}
+
+pub fn wide_sum(has_carry: bool) -> Kernel {
+    if has_carry { lanewise(add_halves) } else { lanewise(|a, b| add_halves(a, b).0) }
+}
+
 fn with_carry(name: &str) -> Option<Kernel> {
     let kernel = match name {
-        "add_co_u32" | "add_u32" | "add_i32" => lanewise(|a: u32, b: u32| add_with_carry(a, b, false)),
+        "add_co_u32" | "add_u32" | "add_i32" => {
+            lanewise(|a: u32, b: u32| add_with_carry(a, b, false)).shape(Shape::Add)
+        }
         "sub_co_u32" | "sub_u32" | "sub_i32" => lanewise(|a: u32, b: u32| sub_with_borrow(a, b, false)),
-        "addc_co_u32" | "addc_u32" => lanewise(add_with_carry),
+        "addc_co_u32" | "addc_u32" => lanewise(add_with_carry).shape(Shape::AddCarry),
         "subb_co_u32" | "subb_u32" => lanewise(sub_with_borrow),
         "mad_u64_u32" => lanewise(|a: u32, b: u32, c: Halves| {
-            let (low, carry) = add_with_carry(a.wrapping_mul(b), c.low, false);
-            let (high, carry) = add_with_carry(mul_high_unsigned(a, b), c.high, carry);
-            (Halves { low, high }, carry)
+            add_halves(Halves { low: a.wrapping_mul(b), high: mul_high_unsigned(a, b) }, c)
         }),
         // The flag is bit 64 of the signed sum.
         "mad_i64_i32" => lanewise(|a: i32, b: i32, c: i64| {
@@ -115,11 +130,9 @@ fn sums(name: &str) -> Option<Kernel> {
         "xad_u32" => lanewise(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
         "lshl_add_u32" => lanewise(|a: u32, by: Shift32, c: u32| (a << by.0).wrapping_add(c)),
         "add_lshl_u32" => lanewise(|a: u32, b: u32, by: Shift32| a.wrapping_add(b) << by.0),
-        "lshl_add_u64" => lanewise(|a: Halves, by: Control<7>, c: Halves| {
-            let shifted = shift_left(a, by.0);
-            let (low, carry) = add_with_carry(shifted.low, c.low, false);
-            Halves { low, high: add_with_carry(shifted.high, c.high, carry).0 }
-        }),
+        "lshl_add_u64" => {
+            lanewise(|a: Halves, by: Control<7>, c: Halves| add_halves(shift_left(a, by.0), c).0)
+        }
         "mul_u32_u24" => lanewise(|a: U24, b: U24| a.0.wrapping_mul(b.0)),
         "mul_i32_i24" => lanewise(|a: I24, b: I24| a.0.wrapping_mul(b.0)),
         "mad_u32_u24" => lanewise(|a: U24, b: U24, c: u32| a.0.wrapping_mul(b.0).wrapping_add(c)),

@@ -68,6 +68,29 @@ pub enum Flush {
     Never,
 }
 
+/// What is known of an operation's meaning, for those who rearrange operations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// It may use more than its ports say, and may interrupt its list.
+    Other,
+    /// A function of scalars.
+    Scalar,
+    /// A function of each active lane. So are the rest.
+    Lanewise,
+    Copy,
+    Broadcast,
+    /// A 32-bit sum with a carry out.
+    Add,
+    /// The same with a carry in.
+    AddCarry,
+}
+
+impl Shape {
+    pub fn is_lanewise(self) -> bool {
+        !matches!(self, Shape::Other | Shape::Scalar)
+    }
+}
+
 /// An operation that has no registers yet.
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
@@ -77,13 +100,23 @@ pub struct Kernel {
     pub flag: Place,
     pub rule: Rule,
     pub flush: Flush,
+    pub shape: Shape,
     pub imm: u32,
 }
 
 impl Kernel {
     pub fn new(handler: fn(Host) -> Handler, sources: &[Port], result: Port, flag: Place) -> Kernel {
         let sources = std::array::from_fn(|i| sources.get(i).copied().unwrap_or(Port::NONE));
-        Kernel { handler, sources, result, flag, rule: Rule::Whole, flush: Flush::ByMode, imm: 0 }
+        Kernel {
+            handler,
+            sources,
+            result,
+            flag,
+            rule: Rule::Whole,
+            flush: Flush::ByMode,
+            shape: Shape::Other,
+            imm: 0,
+        }
     }
 
     pub fn rule(self, rule: Rule) -> Kernel {
@@ -100,6 +133,10 @@ impl Kernel {
 
     pub fn flush(self, flush: Flush) -> Kernel {
         Kernel { flush, ..self }
+    }
+
+    pub fn shape(self, shape: Shape) -> Kernel {
+        Kernel { shape, ..self }
     }
 
     pub fn with(self, imm: u32) -> Kernel {
@@ -153,15 +190,14 @@ macro_rules! lane_fn {
                 let computes_floats = R::Value::FLOAT.is_some() && ($($type::FLOAT.is_some())||*);
                 let wanted = if computes_floats { registers.exec() } else { ALL_LANES };
                 $(let $column = $type::Bits::column(simd, registers, op.sources[$index], op.imm, wanted);)*
-                let mut columns =
-                    Columns::<R> { values: ValueBits::<R>::BLANK, flags: R::Flag::BLANK, any_nan: false };
+                let (mut values, mut flags, mut nans) = (ValueBits::<R>::BLANK, R::Flag::BLANK, bool::BLANK);
                 for lane in 0..LANES {
                     let (value, flag) = self($($type::decode($type::Bits::lane(&$column, lane))),*).parts();
-                    columns.any_nan |= value.is_not_a_number();
-                    value.encode().put(&mut columns.values, lane);
-                    flag.put(&mut columns.flags, lane);
+                    value.encode().put(&mut values, lane);
+                    flag.put(&mut flags, lane);
+                    value.is_not_a_number().put(&mut nans, lane);
                 }
-                columns
+                Columns { values, flags, any_nan: R::Value::FLOAT.is_some() && lanes::any_negative(simd, &nans) }
             }
 
             #[inline(always)]
@@ -196,6 +232,7 @@ fn function<F: LaneFn<Args>, Args>() -> F {
 fn vector_kernel<F: LaneFn<Args>, Args>(handler: fn(Host) -> Handler) -> Kernel {
     let result = Port::vector::<<F::Result as Returned>::Value>();
     Kernel::new(handler, F::VECTOR_PORTS, result, <F::Result as Returned>::Flag::VECTOR)
+        .shape(Shape::Lanewise)
 }
 
 /// What becomes of a NaN that a lane function returns.
@@ -309,4 +346,5 @@ pub fn scalar<F: LaneFn<Args>, Args>(_: F) -> Kernel {
         result,
         <F::Result as Returned>::Flag::SCALAR,
     )
+    .shape(Shape::Scalar)
 }

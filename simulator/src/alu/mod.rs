@@ -18,4 +18,4 @@ pub mod value;
 pub use convert::to_bf16;
 pub use float::extreme;
 pub use format::{F16, Float, FloatFormat, Mode};
-pub use kernel::{Flush, Kernel, Port, Rule, lanewise, serial};
+pub use kernel::{Flush, Kernel, Port, Rule, Shape, lanewise, serial};

@@ -4,7 +4,7 @@ use isa_spec::{OutputScale, Select, Unused};
 
 use super::format::{F16, Float, FloatFormat, Mode};
 use super::integer;
-use super::kernel::{Kernel, arithmetic, lanewise};
+use super::kernel::{Kernel, Shape, arithmetic, lanewise};
 use super::value::{Halves, Imm, Uniform};
 
 macro_rules! for_format {
@@ -18,7 +18,7 @@ macro_rules! for_format {
 }
 
 pub fn copy() -> Kernel {
-    lanewise(|a: u32| a).bitwise()
+    lanewise(|a: u32| a).bitwise().shape(Shape::Copy)
 }
 
 pub fn copy_pair() -> Kernel {
@@ -30,7 +30,7 @@ pub fn constant(word: u32) -> Kernel {
 }
 
 pub fn broadcast() -> Kernel {
-    lanewise(|Uniform(word)| word).bitwise()
+    lanewise(|Uniform(word)| word).bitwise().shape(Shape::Broadcast)
 }
 
 /// The second source in the lanes of the mask, and the first in the others.

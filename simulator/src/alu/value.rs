@@ -3,8 +3,9 @@
 use fearless_simd::Simd;
 
 use super::format::FloatFormat;
-use crate::lanes::{self, ALL_LANES, LANES, Row, Words};
+use crate::lanes::{self, LANES, Words};
 use crate::registers::{Place, Registers, Slot};
+use crate::vectors::Vectors;
 
 /// The raw form of a value, and how 64 of them are fetched.
 pub trait Bits: Copy + 'static {
@@ -30,8 +31,12 @@ pub trait Writable: Bits {
 }
 
 #[inline(always)]
-fn fetch<S: Simd>(simd: S, row: &Row, wanted: u64) -> Words {
-    if wanted == ALL_LANES { row.0 } else { lanes::select(simd, wanted, row, &Row::ZERO) }
+fn fetch<S: Simd>(simd: S, registers: &Registers, row: u16, wanted: u64) -> Words {
+    let vectors = match registers.rows.get(usize::from(row)) {
+        Some(row) => Vectors::load(simd, row),
+        None => Vectors::splat(simd, registers.scalars.get(row)),
+    };
+    vectors.select(wanted, Vectors::splat(simd, 0)).words()
 }
 
 /// Implements the methods of a trait, each of them always inlined.
@@ -52,7 +57,7 @@ inlined!(impl Bits for u32 {
     type Column = Words;
 } {
     fn column<S: Simd>(simd: S, registers: &Registers, slot: Slot, _: u32, wanted: u64) -> Words {
-        fetch(simd, registers.row(slot.low), wanted)
+        fetch(simd, registers, slot.low, wanted)
     }
     fn lane(column: &Words, lane: usize) -> u32 { column[lane] }
     fn scalar(registers: &Registers, slot: Slot, _: u32) -> u32 { registers.scalars.get(slot.low) }
@@ -104,7 +109,7 @@ inlined!(impl Bits for Halves {
     type Column = [Words; 2];
 } {
     fn column<S: Simd>(simd: S, registers: &Registers, slot: Slot, _: u32, wanted: u64) -> Self::Column {
-        [fetch(simd, registers.row(slot.low), wanted), fetch(simd, registers.row(slot.high), wanted)]
+        [fetch(simd, registers, slot.low, wanted), fetch(simd, registers, slot.high, wanted)]
     }
     fn lane([low, high]: &Self::Column, lane: usize) -> Self { Halves { low: low[lane], high: high[lane] } }
     fn scalar(registers: &Registers, slot: Slot, _: u32) -> Self { Self::narrow(registers.scalars.pair(slot.low), 0) }

@@ -6,15 +6,17 @@ use isa_spec::Generation;
 use super::descriptor::Descriptor;
 use super::global::map;
 use super::{Addressing, Env, Space};
-use crate::lanes::{self, ALL_LANES, LANES, Words};
+use crate::lanes::{self, ALL_LANES};
 use crate::op::Op;
-use crate::registers::{Registers, row};
+use crate::registers::Registers;
+use crate::vectors::Vectors;
 
 /// The addresses of some lanes: `base` plus each one's offset.
-pub struct Addresses {
+#[derive(Clone, Copy)]
+pub struct Addresses<S: Simd> {
     pub space: Space,
     pub base: u64,
-    pub offsets: Words,
+    pub offsets: Vectors<S>,
     /// The lanes described, which share a space and a base. Always includes the first one asked for.
     pub covered: u64,
     /// The others read zero and write nothing.
@@ -30,15 +32,33 @@ pub struct Part {
     pub size: u32,
 }
 
-impl Addresses {
+impl<S: Simd> Addresses<S> {
     #[inline(always)]
-    fn new(space: Space, base: u64, offsets: Words) -> Addresses {
+    fn new(space: Space, base: u64, offsets: Vectors<S>) -> Self {
         Addresses { space, base, offsets, covered: ALL_LANES, in_range: ALL_LANES, is_whole: true }
     }
 
+    /// 64-bit addresses, for the lanes that have the same high word as the first of `lanes`.
     #[inline(always)]
-    pub fn of(&self, lane: usize) -> u64 {
-        self.base.wrapping_add(self.offsets[lane].into())
+    fn wide(base: u64, low: Vectors<S>, high: &lanes::Row, lanes: u64) -> Self {
+        let lead = high[lanes::first(lanes)];
+        let covered = Vectors::load(low.simd(), high).equal_to(lead);
+        Addresses { covered, ..Self::new(Space::Global, base.wrapping_add(u64::from(lead) << 32), low) }
+    }
+
+    /// A wave's scratch interleaves the dwords of its lanes.
+    #[inline(always)]
+    fn private(offsets: Vectors<S>, size: u32, lanes: u64) -> Self {
+        let near = offsets.min(FAR_PRIVATE_OFFSET);
+        let interleaved = (near & !3) << 6 | Vectors::lane_ids(offsets.simd()) << 2 | near & 3;
+        let is_whole = within_elements(offsets, 2, size, lanes);
+        Addresses { is_whole, ..Self::new(Space::Scratch, 0, interleaved) }
+    }
+
+    /// Whether these are all the addresses of `lanes`, and each moves its bytes in one piece.
+    #[inline(always)]
+    pub fn are_plain(&self, lanes: u64) -> bool {
+        lanes & !(self.covered & self.in_range) == 0 && self.is_whole
     }
 }
 
@@ -50,74 +70,75 @@ pub fn locate<S: Simd>(
     env: &Env,
     part: Part,
     lanes: u64,
-) -> Addresses {
+) -> Addresses<S> {
     let [vector, scalars, ..] = op.sources;
-    let low = &registers.row(vector.low).0;
+    let low = Vectors::load(simd, registers.row(vector.low));
     let constant = op.imm.wrapping_add(part.byte);
     let signed_constant = constant as i32 as u64;
     let scalar_offset = registers.scalars.get(scalars.high);
-    let plus = |offset: u32| lanes::map(low, |low| low.wrapping_add(offset));
-    let with_high_word = |base: u64| {
-        let high = registers.row(vector.high);
-        let lead = high[lanes::first(lanes)];
-        let covered = lanes::at_most(simd, &lanes::map(high, |high| high ^ lead), 0);
-        Addresses { covered, ..Addresses::new(Space::Global, base.wrapping_add(u64::from(lead) << 32), *low) }
-    };
     match op.access.addressing {
-        Addressing::Wide => with_high_word(signed_constant),
-        Addressing::Based => Addresses::new(
-            Space::Global,
-            registers.scalars.pair(scalars.low).wrapping_add(signed_constant),
-            *low,
-        ),
+        Addressing::Wide => Addresses::wide(signed_constant, low, registers.row(vector.high), lanes),
+        Addressing::Based => {
+            let base = registers.scalars.pair(scalars.low).wrapping_add(signed_constant);
+            Addresses::new(Space::Global, base, low)
+        }
         Addressing::Flat => {
             // The register alone chooses the aperture, without the offset.
-            let global = with_high_word(signed_constant);
+            let global = Addresses::wide(signed_constant, low, registers.row(vector.high), lanes);
             let local = match global.base.wrapping_sub(signed_constant) {
-                map::SHARED_APERTURE => Addresses::new(Space::Lds, 0, plus(constant)),
-                map::PRIVATE_APERTURE => private(simd, &plus(constant), part.size, lanes & global.covered),
+                map::SHARED_APERTURE => Addresses::new(Space::Lds, 0, low + constant),
+                map::PRIVATE_APERTURE => {
+                    Addresses::private(low + constant, part.size, lanes & global.covered)
+                }
                 _ => return global,
             };
             Addresses { covered: global.covered, ..local }
         }
-        Addressing::Private => private(simd, &plus(constant.wrapping_add(scalar_offset)), part.size, lanes),
-        Addressing::Lds => Addresses::new(Space::Lds, 0, plus(constant)),
+        Addressing::Private => {
+            Addresses::private(low + constant.wrapping_add(scalar_offset), part.size, lanes)
+        }
+        Addressing::Lds => Addresses::new(Space::Lds, 0, low + constant),
         Addressing::AlignedLds | Addressing::Gds => {
             let alignment = u32::from(op.access.bytes).next_power_of_two();
-            let offsets =
-                lanes::map(&plus(op.imm), |offset| (offset & !(alignment - 1)).wrapping_add(part.byte));
+            let offsets = ((low + op.imm) & !(alignment - 1)) + part.byte;
             let (space, base, limit) = match op.access.addressing {
                 Addressing::Gds => (Space::Gds, scalar_offset >> 16, scalar_offset & 0xffff),
                 _ => (Space::Lds, 0, scalar_offset),
             };
-            let mut in_range = below(simd, &offsets, limit, part.size);
+            let mut in_range = below(offsets, limit, part.size);
             if env.generation == Generation::Gfx6 {
-                in_range &= lanes::at_most(simd, low, i32::MAX as u32);
+                in_range &= low.at_most(i32::MAX as u32);
             }
             Addresses { in_range, ..Addresses::new(space, base.into(), offsets) }
         }
         Addressing::Buffer | Addressing::IndexedBuffer => {
-            let descriptor = Descriptor(registers.scalars.words(scalars.low)).or_made_up(env.memory);
-            let indices = registers.row(vector.high);
-            let indices = match descriptor.adds_lane_id() {
-                true => lanes::zip_with(indices, registers.row(row::LANE_ID), u32::wrapping_add),
-                false => indices.0,
-            };
+            let descriptor = Descriptor(registers.scalars.words(scalars.low));
+            let is_indexed = op.access.addressing == Addressing::IndexedBuffer;
+            if descriptor.is_usual_scratch(env.generation) && !is_indexed {
+                let private = Addresses::private(low + constant, part.size, lanes);
+                let base = descriptor.0[0].wrapping_add(scalar_offset);
+                return Addresses { offsets: private.offsets + base, ..private };
+            }
+            let descriptor = descriptor.or_made_up(env.memory);
+            let mut indices = Vectors::load(simd, registers.row(vector.high));
+            if descriptor.adds_lane_id() {
+                indices = indices + Vectors::lane_ids(simd);
+            }
             let access =
-                BufferAccess { descriptor, indices, offsets: plus(constant), scalar_offset, size: part.size };
-            access.locate(simd, op.access.addressing == Addressing::IndexedBuffer, env.generation, lanes)
+                BufferAccess { descriptor, indices, offsets: low + constant, scalar_offset, size: part.size };
+            access.locate(is_indexed, env.generation, lanes)
         }
         Addressing::WideBuffer => {
             let base = Descriptor(registers.scalars.words(scalars.low)).base();
-            with_high_word(base + u64::from(scalar_offset) + u64::from(constant))
+            let base = base + u64::from(scalar_offset) + u64::from(constant);
+            Addresses::wide(base, low, registers.row(vector.high), lanes)
         }
         Addressing::Scalar | Addressing::ScalarBuffer => {
             let (address, in_range) = scalar_address(registers, op, env, part);
-            let in_range = if in_range { ALL_LANES } else { 0 };
             Addresses {
-                in_range,
+                in_range: if in_range { ALL_LANES } else { 0 },
                 is_whole: part.size <= 4,
-                ..Addresses::new(Space::Global, address, [0; LANES])
+                ..Addresses::new(Space::Global, address, low)
             }
         }
     }
@@ -140,87 +161,65 @@ pub fn scalar_address(registers: &Registers, op: &Op, env: &Env, part: Part) -> 
 
 /// The lanes whose `size` bytes end at or below `limit`.
 #[inline(always)]
-fn below<S: Simd>(simd: S, offsets: &Words, limit: u32, size: u32) -> u64 {
-    limit.checked_sub(size).map_or(0, |last| lanes::at_most(simd, offsets, last))
+fn below<S: Simd>(offsets: Vectors<S>, limit: u32, size: u32) -> u64 {
+    if limit >= size { offsets.at_most(limit - size) } else { 0 }
 }
 
 /// Whether no lane's access crosses from one element of `2^shift` bytes into the next.
 #[inline(always)]
-fn within_elements<S: Simd>(simd: S, offsets: &Words, shift: u32, size: u32, lanes: u64) -> bool {
-    let inside = lanes::map(offsets, |offset| offset & ((1 << shift) - 1));
-    lanes & !below(simd, &inside, 1 << shift, size) == 0
+fn within_elements<S: Simd>(offsets: Vectors<S>, shift: u32, size: u32, lanes: u64) -> bool {
+    lanes & !below(offsets & ((1 << shift) - 1), 1 << shift, size) == 0
 }
 
 /// Private offsets from here up cannot be interleaved in 32 bits, and are all taken as this one.
 pub const FAR_PRIVATE_OFFSET: u32 = 1 << 25;
 
-/// A wave's scratch interleaves the dwords of its lanes.
-#[inline(always)]
-fn private<S: Simd>(simd: S, offsets: &Words, size: u32, lanes: u64) -> Addresses {
-    let mut interleaved = [0; LANES];
-    for lane in 0..LANES {
-        let offset = offsets[lane].min(FAR_PRIVATE_OFFSET);
-        interleaved[lane] = (offset & !3) << 6 | (lane as u32) << 2 | offset & 3;
-    }
-    Addresses {
-        is_whole: within_elements(simd, offsets, 2, size, lanes),
-        ..Addresses::new(Space::Scratch, 0, interleaved)
-    }
-}
-
-struct BufferAccess {
+struct BufferAccess<S: Simd> {
     descriptor: Descriptor,
-    indices: Words,
-    offsets: Words,
+    indices: Vectors<S>,
+    offsets: Vectors<S>,
     scalar_offset: u32,
     size: u32,
 }
 
-impl BufferAccess {
+impl<S: Simd> BufferAccess<S> {
     #[inline(always)]
-    fn locate<S: Simd>(&self, simd: S, is_indexed: bool, generation: Generation, lanes: u64) -> Addresses {
+    fn locate(&self, is_indexed: bool, generation: Generation, lanes: u64) -> Addresses<S> {
         let (descriptor, stride) = (self.descriptor, self.descriptor.stride());
         let mut is_whole = true;
         let positions = if descriptor.is_swizzled() {
             let (element, group) = (descriptor.element_shift(generation), descriptor.index_shift());
-            is_whole = within_elements(simd, &self.offsets, element, self.size, lanes);
-            lanes::zip_with(&self.indices, &self.offsets, |index, offset| {
-                let (inside, member) = (offset & ((1 << element) - 1), index & ((1 << group) - 1));
-                let outer = (index >> group).wrapping_mul(stride).wrapping_add(offset - inside);
-                (outer << group).wrapping_add(member << element | inside)
-            })
+            is_whole = within_elements(self.offsets, element, self.size, lanes);
+            let (inside, member) = (self.offsets & ((1 << element) - 1), self.indices & ((1 << group) - 1));
+            let outer = (self.indices >> group) * stride + self.offsets - inside;
+            (outer << group) + (member << element | inside)
         } else {
-            lanes::zip_with(&self.indices, &self.offsets, |index, offset| {
-                index.wrapping_mul(stride).wrapping_add(offset)
-            })
+            self.indices * stride + self.offsets
         };
         if descriptor.is_scratch() {
             let base = descriptor.0[0].wrapping_add(self.scalar_offset);
-            let offsets = lanes::map(&positions, |position| position.wrapping_add(base));
-            return Addresses { is_whole, ..Addresses::new(Space::Scratch, 0, offsets) };
+            return Addresses { is_whole, ..Addresses::new(Space::Scratch, 0, positions + base) };
         }
-        let in_range = self.in_range(simd, &positions, is_indexed, generation);
+        let in_range = self.in_range(positions, is_indexed, generation);
         is_whole &= self.size <= 4 || lanes & !in_range == 0;
         let base = descriptor.base() + u64::from(self.scalar_offset);
         Addresses { in_range, is_whole, ..Addresses::new(Space::Global, base, positions) }
     }
 
     #[inline(always)]
-    fn in_range<S: Simd>(&self, simd: S, positions: &Words, is_indexed: bool, generation: Generation) -> u64 {
+    fn in_range(&self, positions: Vectors<S>, is_indexed: bool, generation: Generation) -> u64 {
         let (descriptor, stride, records) =
             (self.descriptor, self.descriptor.stride(), self.descriptor.records());
         let has_index = is_indexed || descriptor.adds_lane_id();
-        let by_index = || below(simd, &self.indices, records, 1);
-        let by_bytes = |positions, limit| below(simd, positions, limit, self.size);
         match generation {
             Generation::Gfx9 if descriptor.adds_lane_id() && !is_indexed => ALL_LANES,
-            Generation::Gfx9 if is_indexed && stride != 0 => by_index(),
-            Generation::Gfx9 => by_bytes(&self.offsets, records),
+            Generation::Gfx9 if is_indexed && stride != 0 => below(self.indices, records, 1),
+            Generation::Gfx9 => below(self.offsets, records, self.size),
             _ if stride == 0 || generation == Generation::Gfx8 && !descriptor.is_swizzled() => {
-                by_bytes(positions, records.saturating_sub(self.scalar_offset))
+                below(positions, records.saturating_sub(self.scalar_offset), self.size)
             }
-            _ if has_index => by_index() & below(simd, &self.offsets, stride, 1),
-            _ => by_index(),
+            _ if has_index => below(self.indices, records, 1) & below(self.offsets, stride, 1),
+            _ => below(self.indices, records, 1),
         }
     }
 }

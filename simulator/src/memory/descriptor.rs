@@ -20,6 +20,14 @@ impl Descriptor {
         Descriptor([low, high, !0, Self::ADD_LANE_ID | 3 << 21 | element_size])
     }
 
+    /// It is [`Descriptor::scratch`] but for its base, and for fields that matter only to typed access.
+    #[inline(always)]
+    pub fn is_usual_scratch(self, generation: Generation) -> bool {
+        self.0[1] == Program::SCRATCH_DESCRIPTOR[1]
+            && self.adds_lane_id()
+            && (self.element_shift(generation), self.index_shift()) == (2, 6)
+    }
+
     /// In a launch with made-up inputs, bits that are no valid descriptor stand for an unbounded buffer
     /// of four floats an element. The same bits always stand for the same buffer.
     #[inline(always)]

@@ -107,8 +107,18 @@ impl Memory {
 
     #[inline(always)]
     fn fixed_region(&self, address: u64) -> Option<&Region> {
+        // Most accesses go to the runtime's objects, which are last.
+        let below = self.fixed.iter().rev().take(3).find(|(region, _)| region.base <= address);
+        below
+            .map(|(region, _)| region)
+            .or_else(|| self.search_fixed(address))
+            .filter(|region| address < region.end())
+    }
+
+    #[inline(never)]
+    fn search_fixed(&self, address: u64) -> Option<&Region> {
         let after = self.fixed.partition_point(|(region, _)| region.base <= address);
-        self.fixed[..after].last().map(|(region, _)| region).filter(|region| address < region.end())
+        self.fixed[..after].last().map(|(region, _)| region)
     }
 
     #[inline(never)]
@@ -119,7 +129,7 @@ impl Memory {
             return Some(page);
         }
         (!self.is_full()).then(|| {
-            let page = Region::new(base, self.inputs.bytes(base, PAGE as usize, flavour), true);
+            let page = Region::new(base, self.inputs.bytes(base, PAGE as usize, flavour), true).made_up();
             let is_garbage = self.inputs.count_as_garbage;
             self.pages.insert(
                 base,
@@ -158,13 +168,6 @@ impl Memory {
             && !map::RESOURCES.contains(&address)
             && !self.externals.contains(&address)
             && self.fixed_region(address).is_none()
-    }
-
-    /// Whether a region is a page of made-up memory, whose use has to be recorded.
-    #[inline(always)]
-    pub fn is_made_up(&self, region: &Region) -> bool {
-        !matches!(self.arguments.get(map::argument_near(region.base)), Some(Pointee::Given(_)))
-            && self.fixed_region(region.base).is_none()
     }
 
     pub fn note_use(&self, end: u64) {

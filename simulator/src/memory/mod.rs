@@ -8,6 +8,7 @@ mod global;
 pub mod pieces;
 mod region;
 mod transfer;
+mod window;
 
 pub use atomic::Atomic;
 pub use descriptor::Descriptor;
@@ -17,7 +18,7 @@ pub use region::{Local, Region};
 
 use crate::alu::{Kernel, Port, Rule};
 use crate::log::Log;
-use crate::op::Op;
+use crate::op::{Host, Op};
 use crate::registers::{Cell, Place};
 
 /// What an operation can reach outside its wave.
@@ -25,6 +26,7 @@ pub struct Env<'a> {
     pub memory: &'a Memory,
     pub lds: &'a mut Local,
     pub log: Log<'a>,
+    pub host: Host,
     pub generation: Generation,
     pub tracks_garbage: bool,
 }

@@ -63,12 +63,13 @@ fn collect(wave: &Wave, op: &Op, env: &Env, part: Part, mut pending: u64, found:
             }
             continue;
         }
+        let offsets = addresses.offsets.words();
         found.extend(lanes::each(covered).map(|lane| Piece {
             lane,
             byte: part.byte,
             size: part.size,
             space: addresses.space,
-            address: addresses.of(lane),
+            address: addresses.base.wrapping_add(offsets[lane].into()),
             in_range: lanes::has(addresses.in_range, lane),
         }));
     }
@@ -93,6 +94,15 @@ pub fn resolve<'a>(
         }
     };
     Some((region, region.offset(address, size)?))
+}
+
+#[inline(always)]
+pub fn note_stored_garbage(wave: &mut Wave, env: &mut Env, space: Space) {
+    match space {
+        Space::Lds => env.lds.forget_clean_run(),
+        Space::Scratch => wave.scratch.forget_clean_run(),
+        Space::Global | Space::Gds => {}
+    }
 }
 
 /// The lanes that went wrong in one way, and the first piece that did.
@@ -258,10 +268,8 @@ impl Execution<'_, '_> {
     }
 
     fn stored(&mut self, piece: Piece, garbage: u64) {
-        match piece.space {
-            Space::Lds if garbage != 0 => self.env.lds.clean = 0..0,
-            Space::Scratch if garbage != 0 => self.wave.scratch.clean = 0..0,
-            _ => {}
+        if garbage != 0 {
+            note_stored_garbage(self.wave, self.env, piece.space);
         }
     }
 

@@ -4,8 +4,11 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use fearless_simd::Simd;
+
 use super::bytes::SharedBytes;
 use crate::lanes::Row;
+use crate::vectors::Vectors;
 
 /// Up to eight bytes of memory, and which of their bits are garbage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +24,8 @@ pub struct Region {
     /// A bit for each bit of `bytes`, set where that is garbage. Absent while none has been.
     pub shadow: OnceLock<SharedBytes>,
     pub writable: bool,
+    /// It is a page of made-up memory, whose use has to be recorded.
+    pub is_made_up: bool,
     written: AtomicBool,
 }
 
@@ -38,8 +43,13 @@ impl Region {
             bytes: SharedBytes::new(bytes),
             shadow: OnceLock::new(),
             writable,
+            is_made_up: false,
             written: false.into(),
         }
+    }
+
+    pub fn made_up(self) -> Region {
+        Region { is_made_up: true, ..self }
     }
 
     pub fn with_shadow(self, shadow: Vec<u8>) -> Region {
@@ -101,7 +111,7 @@ pub struct Local {
     /// How far it may grow.
     pub limit: u32,
     /// Offsets that are known to hold no garbage, so that accesses there can skip the shadow.
-    pub clean: Range<u32>,
+    clean: Range<u32>,
     /// Accesses outside `clean` since it was last worked out.
     misses: u32,
     /// What each 256 bytes start as.
@@ -126,7 +136,7 @@ impl Local {
         if self.starts_as_garbage != new.starts_as_garbage {
             *self = new.clone();
         } else if std::mem::take(self.region.written.get_mut()) {
-            (self.clean, self.misses) = (0..0, 0);
+            self.forget_clean_run();
             self.fill_from(0);
         }
     }
@@ -165,21 +175,34 @@ impl Local {
         self.fill_from(len);
     }
 
-    /// Counts an access outside `clean`. Once they have cost about as much as a search, looks for the
-    /// run without garbage around `offset`.
+    /// Whether the `size` bytes at each lane's offset are known to hold no garbage. Once the accesses for which
+    /// they are not have cost about as much as a search, looks for the run without garbage around them.
     #[inline(always)]
-    pub fn note_miss(&mut self, offset: u32) {
+    pub fn is_clean<S: Simd>(&mut self, offsets: Vectors<S>, lanes: u64, size: u32) -> bool {
+        let (start, len) = (self.clean.start, self.clean.end - self.clean.start);
+        if self.region.shadow.get().is_none()
+            || len >= size && lanes & !(offsets - start).at_most(len - size) == 0
+        {
+            return true;
+        }
         self.misses += 1;
         if self.misses > 2 + self.region.bytes.len() as u32 / 512 {
-            self.find_clean_run(offset as usize);
+            self.find_clean_run(offsets.leader(lanes) as usize);
         }
+        false
+    }
+
+    pub fn forget_clean_run(&mut self) {
+        (self.clean, self.misses) = (0..0, 0);
     }
 
     #[cold]
     fn find_clean_run(&mut self, around: usize) {
         const STEP: usize = 64;
         self.misses = 0;
-        let Some(shadow) = self.region.shadow.get_mut() else { return };
+        let Some(shadow) = self.region.shadow.get_mut().filter(|shadow| around < shadow.len()) else {
+            return;
+        };
         let (below, above) = shadow.as_mut_slice().split_at(around / STEP * STEP);
         let is_clean = |line: &&[u8]| line.iter().fold(0, |any, byte| any | byte) == 0;
         let start = below.len() - STEP * below.rchunks_exact(STEP).take_while(is_clean).count();

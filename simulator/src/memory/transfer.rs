@@ -1,4 +1,4 @@
-//! The common case of memory operations: all lanes in one region, in bounds, and no garbage on the move.
+//! The common case of memory operations: all lanes in one region, and in bounds.
 
 use std::marker::PhantomData;
 use std::sync::atomic::{Ordering, fence};
@@ -7,22 +7,29 @@ use fearless_simd::Simd;
 
 use super::address::{Part, locate, scalar_address};
 use super::atomic::Atomic;
-use super::bytes::{Element, SharedBytes};
+use super::bytes::SharedBytes;
 use super::region::{Local, Region};
-use super::{Access, Action, Addressing, Env, Space, pieces};
+use super::window::{Element, Window};
+use super::{Access, Action, Env, Space, pieces};
 use crate::alu::Mode;
-use crate::lanes::{self, LANES, Row, Words};
-use crate::op::{self, Body, Handler, Host, Op};
-use crate::registers::{Registers, scalar};
-use crate::wave::Wave;
+use crate::lanes::{self, LANES, Words};
+use crate::op::{self, Body, Handler, Host, Op, Outcome};
+use crate::registers::{Cell, Registers, scalar};
+use crate::shadow::{Origin, Source};
+use crate::vectors::Vectors;
+use crate::wave::{Status, Wave};
 
 pub fn handler(access: Access) -> fn(Host) -> Handler {
     fn sized<T: Element, const N: usize>(action: Action) -> fn(Host) -> Handler {
         if action == Action::Load { Host::handler::<Load<T, N>> } else { Host::handler::<Store<T, N>> }
     }
     match (access.action, access.bytes) {
-        (Action::Load, _) if access.is_scalar() => |_| op::baseline::<ScalarLoad>,
-        _ if access.is_scalar() => |_| op::general::<ScalarLoad>,
+        (Action::Load, 4) if access.is_scalar() => |_| op::baseline::<ScalarLoad<1>>,
+        (Action::Load, 8) if access.is_scalar() => |_| op::baseline::<ScalarLoad<2>>,
+        (Action::Load, 16) if access.is_scalar() => |_| op::baseline::<ScalarLoad<4>>,
+        (Action::Load, 32) if access.is_scalar() => |_| op::baseline::<ScalarLoad<8>>,
+        (Action::Load, 64) if access.is_scalar() => |_| op::baseline::<ScalarLoad<16>>,
+        _ if access.is_scalar() => |_| op::general::<WithGarbage>,
         (Action::Atomic(_), 4) => Host::handler::<Update<1>>,
         (Action::Atomic(_), _) => Host::handler::<Update<2>>,
         (action, 1) => sized::<u8, 1>(action),
@@ -35,90 +42,74 @@ pub fn handler(access: Access) -> fn(Host) -> Handler {
 }
 
 /// Where the lanes of an access go.
-struct Target<'a> {
+struct Target<'a, S: Simd, T, const N: usize> {
+    space: Space,
     region: &'a Region,
-    offsets: Words,
+    window: Window<'a, S, T, N>,
     /// The region's shadow, unless these offsets are known to hold no garbage.
     shadow: Option<&'a SharedBytes>,
+    /// Other threads may touch the region.
+    is_shared: bool,
 }
 
+/// Some lane must be active.
 #[inline(always)]
-fn target<'a, S: Simd>(
+fn target<'a, S: Simd, T: Element, const N: usize>(
     simd: S,
     (registers, scratch): (&Registers, &'a mut Local),
     op: &Op,
     env: &'a mut Env,
-    size: u32,
-) -> Option<Target<'a>> {
-    let exec = registers.exec();
+) -> Option<Target<'a, S, T, N>> {
+    let (exec, size) = (registers.exec(), size_of::<[T; N]>() as u32);
     let addresses = locate(simd, registers, op, env, Part { byte: 0, size }, exec);
-    if exec & !(addresses.covered & addresses.in_range) != 0 || !addresses.is_whole {
+    if !addresses.are_plain(exec) {
         return None;
     }
-    let leader = lanes::first(exec);
-    let local = match addresses.space {
-        Space::Lds => &mut *env.lds,
-        Space::Scratch => scratch,
+    let (space, offsets) = (addresses.space, addresses.offsets);
+    let (region, shadow) = match space {
         Space::Gds => return None,
         Space::Global => {
-            let region = env.memory.region(addresses.of(leader))?;
-            // Offsets are 32 bits, so the region must not reach around them from either side.
-            let shift = addresses.base.wrapping_sub(region.base) as i64;
-            let wraps = |offset: u32| !(0..1 << 32).contains(&shift.saturating_add(offset.into()));
-            let offsets = lanes::map(&addresses.offsets, |offset| offset.wrapping_add(shift as u32));
-            let unwrapped = match shift {
-                0.. => lanes::at_most(simd, &addresses.offsets, !(shift as u32)),
-                _ => lanes::at_most(simd, &offsets, (shift as u32).wrapping_sub(1)),
-            };
-            if wraps(addresses.offsets[leader]) || exec & !unwrapped != 0 {
-                return None;
-            }
-            if env.memory.is_made_up(region) {
-                note_made_up(env, region, &offsets, exec, size)?;
-            }
-            return Some(Target { region, offsets, shadow: region.shadow.get() });
+            let region = env.memory.region(addresses.base.wrapping_add(offsets.leader(exec).into()))?;
+            (region, region.shadow.get())
+        }
+        Space::Lds | Space::Scratch => {
+            let local = if space == Space::Lds { &mut *env.lds } else { scratch };
+            let is_clean = local.is_clean(offsets, exec, size);
+            (&local.region, local.region.shadow.get().filter(|_| !is_clean))
         }
     };
-    let from_clean = lanes::map(&addresses.offsets, |offset| offset.wrapping_sub(local.clean.start));
-    let room = (local.clean.end - local.clean.start).checked_sub(size);
-    let is_clean = room.is_some_and(|room| exec & !lanes::at_most(simd, &from_clean, room) == 0);
-    let is_suspect = local.region.shadow.get().is_some() && !is_clean;
-    if is_suspect && (addresses.offsets[leader] as usize) < local.region.bytes.len() {
-        local.note_miss(addresses.offsets[leader]);
+    let window = Window::new(&region.bytes, addresses.base.wrapping_sub(region.base) as i64, offsets, exec)?;
+    if region.is_made_up {
+        note_made_up(env.memory, region, &window.offsets.words(), exec, size)?;
     }
-    let shadow = local.region.shadow.get().filter(|_| is_suspect);
-    Some(Target { region: &local.region, offsets: addresses.offsets, shadow })
+    Some(Target {
+        space,
+        region,
+        window,
+        shadow,
+        is_shared: space == Space::Global && env.memory.is_contended,
+    })
 }
 
 /// Records how far a made-up buffer is used. Stray addresses are left to the general case, which reports them.
 #[inline(never)]
-fn note_made_up(env: &Env, page: &Region, offsets: &Words, exec: u64, size: u32) -> Option<()> {
-    let highest = lanes::each(exec).map(|lane| offsets[lane]).max()?;
-    page.offset(page.base + u64::from(highest), size).filter(|_| !env.memory.is_stray(page.base))?;
-    env.memory.note_use(page.base + u64::from(highest + size));
+fn note_made_up(memory: &super::Memory, page: &Region, offsets: &Words, exec: u64, size: u32) -> Option<()> {
+    let highest =
+        lanes::each(exec).map(|lane| offsets[lane]).max().filter(|_| !memory.is_stray(page.base))?;
+    memory.note_use(page.base + u64::from(highest + size));
     Some(())
 }
 
-impl Target<'_> {
+impl<S: Simd, T: Element, const N: usize> Target<'_, S, T, N> {
     #[inline(always)]
-    fn is_free_of_garbage<S: Simd, T: Element, const N: usize>(&self, simd: S, exec: u64) -> bool {
-        self.shadow.is_none_or(|shadow| is_zero::<S, T, N>(simd, shadow, &self.offsets, exec))
+    fn is_free_of_garbage(&self, exec: u64) -> bool {
+        let Some(shadow) = self.shadow else { return true };
+        let mut clean = exec;
+        for garbage in self.window.over(shadow).load() {
+            clean &= garbage.equal_to(0);
+        }
+        clean == exec
     }
-}
-
-#[inline(always)]
-fn is_zero<S: Simd, T: Element, const N: usize>(
-    simd: S,
-    shadow: &SharedBytes,
-    offsets: &Words,
-    exec: u64,
-) -> bool {
-    let Some(window) = shadow.window::<S, T, N>(simd, offsets, exec) else { return false };
-    let mut zero = exec;
-    for words in &window.load(simd) {
-        zero &= lanes::at_most(simd, words, 0);
-    }
-    zero == exec
 }
 
 /// Whether any active lane of `count` rows holds garbage.
@@ -131,9 +122,20 @@ fn moves_garbage(wave: &Wave, first_row: u16, count: usize, exec: u64) -> bool {
 macro_rules! general_case {
     () => {
         fn general(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
-            pieces::execute(wave, op, env)
+            execute_generally(wave, op, env)
         }
     };
+}
+
+/// Returns false if the wave has stopped, or may have loaded garbage.
+fn execute_generally(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+    let Access { action, bytes, .. } = op.access;
+    if !env.tracks_garbage || bytes != 4 || op.access.is_scalar() || matches!(action, Action::Atomic(_)) {
+        return pieces::execute(wave, op, env);
+    }
+    let outcome = env.host.handler::<WithGarbage>()(wave, std::slice::from_ref(op), env);
+    let is_clean = action == Action::Store || !moves_garbage(wave, op.result.low, 1, wave.exec());
+    outcome == Outcome::Finished && wave.status != Status::Stopped && is_clean
 }
 
 struct Load<T, const N: usize>(PhantomData<T>);
@@ -141,21 +143,19 @@ struct Load<T, const N: usize>(PhantomData<T>);
 impl<T: Element, const N: usize> Body for Load<T, N> {
     #[inline(always)]
     fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
-        let (exec, size) = (wave.registers.exec(), size_of::<[T; N]>() as u32);
+        let exec = wave.registers.exec();
         if exec == 0 {
             return true;
         }
-        let Some(target) = target(simd, (&wave.registers, &mut wave.scratch), op, env, size) else {
+        let Some(target) = target::<S, T, N>(simd, (&wave.registers, &mut wave.scratch), op, env) else {
             return false;
         };
-        let Some(window) = target.region.bytes.window::<S, T, N>(simd, &target.offsets, exec) else {
-            return false;
-        };
-        if !target.is_free_of_garbage::<S, T, N>(simd, exec) {
+        if !target.is_free_of_garbage(exec) {
             return false;
         }
-        for (i, words) in window.load(simd).into_iter().enumerate() {
-            lanes::merge(simd, wave.registers.row_mut(op.result.low + i as u16), words, exec);
+        let rows = target.window.load();
+        for i in 0..N as u16 {
+            rows[usize::from(i)].merge_into(wave.registers.row_mut(op.result.low + i), exec);
         }
         fence(Ordering::Acquire);
         true
@@ -169,30 +169,72 @@ struct Store<T, const N: usize>(PhantomData<T>);
 impl<T: Element, const N: usize> Body for Store<T, N> {
     #[inline(always)]
     fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
-        let (exec, size, data) = (wave.registers.exec(), size_of::<[T; N]>() as u32, op.sources[2].low);
+        let (exec, data) = (wave.registers.exec(), op.sources[2].low);
         if exec == 0 {
             return true;
         }
         if moves_garbage(wave, data, N, exec) {
             return false;
         }
-        let Some(target) = target(simd, (&wave.registers, &mut wave.scratch), op, env, size) else {
-            return false;
-        };
-        let window = target.region.bytes.window::<S, T, N>(simd, &target.offsets, exec);
-        let Some(window) = window.filter(|_| target.region.writable) else { return false };
+        let target = target::<S, T, N>(simd, (&wave.registers, &mut wave.scratch), op, env);
+        let Some(target) = target.filter(|target| target.region.writable) else { return false };
+        let zeros = [Vectors::splat(simd, 0); N];
+        let mut rows = zeros;
+        for i in 0..N as u16 {
+            rows[usize::from(i)] = Vectors::load(simd, wave.registers.row(data + i));
+        }
         fence(Ordering::Release);
         target.region.mark_written();
-        window.store(simd, std::array::from_fn(|i| &wave.registers.row(data + i as u16).0));
-        if let Some(window) =
-            target.shadow.and_then(|shadow| shadow.window::<S, T, N>(simd, &target.offsets, exec))
-        {
-            window.store(simd, [&Row::ZERO.0; N]);
+        target.window.store(rows, target.is_shared);
+        if let Some(shadow) = target.shadow {
+            target.window.over(shadow).store(zeros, target.is_shared);
         }
         true
     }
 
     general_case!();
+}
+
+/// A load or store of one dword, with its shadow. Every function that saves a register moves garbage.
+struct WithGarbage;
+
+impl Body for WithGarbage {
+    #[inline(always)]
+    fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+        let exec = wave.registers.exec();
+        if exec == 0 {
+            return true;
+        }
+        let Some(Target { space, region, window, is_shared, .. }) =
+            target::<S, u32, 1>(simd, (&wave.registers, &mut wave.scratch), op, env)
+        else {
+            return false;
+        };
+        let Some(shadow) = region.shadow.get().filter(|_| region.writable && !is_shared) else {
+            return false;
+        };
+        if op.access.action == Action::Store {
+            let data = op.sources[2].low;
+            region.mark_written();
+            window.store([Vectors::load(simd, wave.registers.row(data))], false);
+            window.over(shadow).store([wave.shadow.vectors(simd, data)], false);
+            pieces::note_stored_garbage(wave, env, space);
+            return true;
+        }
+        let ([words], [garbage]) = (window.load(), window.over(shadow).load());
+        words.merge_into(wave.registers.row_mut(op.result.low), exec);
+        let unknown = wave.shadow.set_vectors(op.result.low, exec, garbage);
+        if unknown != 0 {
+            let source =
+                Source::Memory(space, (region.base as u32).wrapping_add(window.offsets.leader(unknown)));
+            wave.shadow.set_origin(Cell::Row(op.result.low), Origin { source, inst: op.inst });
+        }
+        true
+    }
+
+    fn general(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+        pieces::execute(wave, op, env)
+    }
 }
 
 /// An atomic on `N` dwords.
@@ -209,44 +251,28 @@ impl<const N: usize> Body for Update<N> {
         if atomic.has_second_operand() || moves_garbage(wave, data.low, N, exec) {
             return false;
         }
-        let contended = env.memory.is_contended
-            && !matches!(op.access.addressing, Addressing::Lds | Addressing::AlignedLds);
-        let Some(target) = target(simd, (&wave.registers, &mut wave.scratch), op, env, size) else {
+        let Some(target) = target::<S, u32, N>(simd, (&wave.registers, &mut wave.scratch), op, env) else {
             return false;
         };
-        let aligned = lanes::at_most(simd, &lanes::map(&target.offsets, |offset| offset % size), 0);
-        let fits = target.region.bytes.window::<S, u32, N>(simd, &target.offsets, exec).is_some();
-        if !fits
-            || exec & !aligned != 0
-            || !target.region.writable
-            || !target.is_free_of_garbage::<S, u32, N>(simd, exec)
-        {
+        let aligned = (target.window.offsets & (size - 1)).equal_to(0);
+        if exec & !aligned != 0 || !target.region.writable || !target.is_free_of_garbage(exec) {
             return false;
         }
         target.region.mark_written();
-        let mode = Mode(wave.registers.scalars.get(scalar::MODE));
-        let (low, high) = (wave.registers.row(data.low), wave.registers.row(data.low + N as u16 - 1));
-        let mut old = [[0; LANES]; 2];
-        let mut run = |atomic: Atomic| {
-            for lane in lanes::each(exec) {
-                let data = if N == 1 {
-                    low[lane].into()
-                } else {
-                    u64::from(low[lane]) | u64::from(high[lane]) << 32
-                };
-                let new = |old| atomic.apply(old, data, 0, size, mode);
-                let value = target.region.bytes.update(target.offsets[lane] as usize, 4 * N, contended, new);
-                (old[0][lane], old[1][lane]) = (value as u32, (value >> 32) as u32);
-            }
+        let update = Updates {
+            bytes: &target.region.bytes,
+            offsets: target.window.offsets.words(),
+            data: [wave.registers.row(data.low), wave.registers.row(data.low + N as u16 - 1)],
+            mode: Mode(wave.registers.scalars.get(scalar::MODE)),
+            exec,
         };
-        // Naming the commonest one gives it a loop of its own.
-        if atomic == Atomic::Add {
-            run(Atomic::Add)
-        } else {
-            run(atomic)
-        }
-        for (i, words) in old.into_iter().enumerate().take(N) {
-            lanes::merge(simd, wave.registers.row_mut(op.result.low + i as u16), words, exec);
+        // Naming the commonest case gives it a loop of its own.
+        let old = match (atomic, target.is_shared) {
+            (Atomic::Add, false) => update.apply::<N>(Atomic::Add, false),
+            (atomic, is_shared) => update.apply::<N>(atomic, is_shared),
+        };
+        for (words, row) in old.iter().zip(op.result.low..).take(N) {
+            Vectors::load(simd, words).merge_into(wave.registers.row_mut(row), exec);
         }
         true
     }
@@ -254,28 +280,48 @@ impl<const N: usize> Body for Update<N> {
     general_case!();
 }
 
-struct ScalarLoad;
+struct Updates<'a> {
+    bytes: &'a SharedBytes,
+    offsets: Words,
+    data: [&'a Words; 2],
+    mode: Mode,
+    exec: u64,
+}
 
-impl Body for ScalarLoad {
+impl Updates<'_> {
+    /// Returns the low and high words of the old values.
+    #[inline(always)]
+    fn apply<const N: usize>(&self, atomic: Atomic, is_shared: bool) -> [Words; 2] {
+        let mut old = [[0; LANES]; 2];
+        for lane in lanes::each(self.exec) {
+            let high = if N == 1 { 0 } else { self.data[1][lane] };
+            let data = u64::from(self.data[0][lane]) | u64::from(high) << 32;
+            let value = self.bytes.update(
+                self.offsets[lane] as usize,
+                4 * N,
+                is_shared,
+                #[inline(always)]
+                |old| atomic.apply(old, data, 0, 4 * N as u32, self.mode),
+            );
+            (old[0][lane], old[1][lane]) = (value as u32, (value >> 32) as u32);
+        }
+        old
+    }
+}
+
+/// Of `N` dwords.
+struct ScalarLoad<const N: usize>;
+
+impl<const N: usize> Body for ScalarLoad<N> {
     #[inline(always)]
     fn common<S: Simd>(_: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
-        let size = u32::from(op.access.bytes);
+        let size = 4 * N as u32;
         let (address, in_range) = scalar_address(&wave.registers, op, env, Part { byte: 0, size });
         let region = env.memory.region(address).filter(|region| region.shadow.get().is_none());
-        let Some(region) = region.filter(|region| in_range && !env.memory.is_made_up(region)) else {
-            return false;
-        };
+        let Some(region) = region.filter(|region| in_range && !region.is_made_up) else { return false };
         let Some(offset) = region.offset(address, size) else { return false };
-        let out = &mut wave.registers.scalars.0[usize::from(op.result.low)..];
-        let mut read = |words: usize| region.bytes.read(offset, bytemuck::cast_slice_mut(&mut out[..words]));
-        // A copy of known size needs no call.
-        match size {
-            4 => read(1),
-            8 => read(2),
-            16 => read(4),
-            32 => read(8),
-            _ => read(16),
-        }
+        let words = &mut wave.registers.scalars.0[usize::from(op.result.low)..][..N];
+        region.bytes.read(offset, bytemuck::cast_slice_mut(words));
         true
     }
 

@@ -3,17 +3,23 @@
 //! The same rules serve two ends. For the checks, unknown means garbage. For the proof of a hang, it
 //! means "differs from one iteration to the next".
 
+mod cells;
 mod propagate;
 mod summary;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub use cells::CellSet;
+use cells::{RowSet, ScalarSet};
+use fearless_simd::Simd;
 pub use propagate::propagate;
 pub use summary::Summary;
 
 use crate::lanes::{self, Row};
 use crate::memory::Space;
-use crate::registers::{Cell, Layout, Scalars, scalar};
+use crate::op::baseline_simd;
+use crate::registers::{Cell, Layout, row, scalar};
+use crate::vectors::Vectors;
 
 /// Where unknown bits came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,8 +66,41 @@ impl Clone for Epoch {
 }
 
 #[derive(Clone, Debug)]
+pub struct ScalarShadow {
+    /// The slots with unknown bits. For the others, `bits` is out of date.
+    suspects: ScalarSet,
+    bits: [u32; scalar::CONSTANTS.start as usize],
+}
+
+impl ScalarShadow {
+    #[inline(always)]
+    pub fn get(&self, slot: u16) -> u32 {
+        if self.suspects.contains(slot) { self.bits[usize::from(slot)] } else { 0 }
+    }
+
+    #[inline(always)]
+    pub fn pair(&self, slot: u16) -> u64 {
+        u64::from(self.get(slot)) | u64::from(self.get(slot + 1)) << 32
+    }
+
+    #[inline(always)]
+    fn set(&mut self, slot: u16, unknown: u32) {
+        self.suspects.set(slot, unknown != 0);
+        if unknown != 0 {
+            self.bits[usize::from(slot)] = unknown;
+        }
+    }
+
+    pub fn set_words(&mut self, first: u16, words: &[u32]) {
+        words.iter().zip(first..).for_each(|(&unknown, slot)| self.set(slot, unknown));
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct Shadow {
-    pub scalars: Scalars,
+    pub scalars: ScalarShadow,
+    /// The rows with unknown bits. For the others, `rows` is out of date.
+    suspects: RowSet,
     rows: Vec<RowShadow>,
     /// Empty until some lane is partly unknown.
     bits: Vec<Row>,
@@ -75,7 +114,8 @@ impl Shadow {
     pub fn new(layout: Layout) -> Shadow {
         let rows = vec![RowShadow::default(); layout.state().end.into()];
         Shadow {
-            scalars: Scalars::default(),
+            scalars: ScalarShadow { suspects: ScalarSet::default(), bits: [0; _] },
+            suspects: RowSet::default(),
             rows,
             bits: Vec::new(),
             origins: Vec::new(),
@@ -85,8 +125,9 @@ impl Shadow {
 
     /// Becomes a copy of a shadow that has no partly unknown lanes.
     pub fn reset(&mut self, start: &Shadow) {
-        self.scalars.set_words(0, &start.scalars.0[..scalar::STATE.into()]);
-        self.rows.copy_from_slice(&start.rows);
+        self.scalars.clone_from(&start.scalars);
+        self.suspects = start.suspects;
+        self.rows[row::VGPRS.into()..].copy_from_slice(&start.rows[row::VGPRS.into()..]);
         self.forget_origins();
         self.epoch.0 += 1;
     }
@@ -98,7 +139,7 @@ impl Shadow {
     /// The lanes of a row that have unknown bits.
     #[inline(always)]
     pub fn lanes(&self, row: u16) -> u64 {
-        self.rows.get(usize::from(row)).map_or(0, |row| row.lanes)
+        if self.suspects.contains(row) { self.rows[usize::from(row)].lanes } else { 0 }
     }
 
     /// The lanes in which any of the `used` bits of a register is unknown.
@@ -112,7 +153,7 @@ impl Shadow {
                     0
                 }
             }
-            Cell::Row(row) => match self.rows.get(usize::from(row)) {
+            Cell::Row(row) => match self.rows.get(usize::from(row)).filter(|_| self.suspects.contains(row)) {
                 Some(shadow) if used != !0 && shadow.partial != 0 => {
                     shadow.lanes
                         & !(shadow.partial
@@ -136,7 +177,45 @@ impl Shadow {
     }
 
     pub fn row(&self, row: u16) -> Row {
-        if self.lanes(row) == 0 { Row::ZERO } else { Row::from_fn(|lane| self.get(Cell::Row(row), lane)) }
+        Row(self.vectors(baseline_simd(), row).words())
+    }
+
+    /// The unknown bits of each lane of a row.
+    #[inline(always)]
+    pub fn vectors<S: Simd>(&self, simd: S, row: u16) -> Vectors<S> {
+        let lanes = self.lanes(row);
+        let whole = Vectors::splat(simd, !0).select(lanes, Vectors::splat(simd, 0));
+        match self.bits.get(usize::from(row)) {
+            Some(bits) => {
+                Vectors::load(simd, bits).select(lanes & self.rows[usize::from(row)].partial, whole)
+            }
+            None => whole,
+        }
+    }
+
+    /// Sets the unknown bits of the `written` lanes, and returns those lanes that have any.
+    #[inline(always)]
+    pub fn set_vectors<S: Simd>(&mut self, row: u16, written: u64, unknown: Vectors<S>) -> u64 {
+        let lanes = written & !unknown.equal_to(0);
+        self.set_lanes(row, written, lanes);
+        let partial = lanes & !unknown.equal_to(!0);
+        if partial != 0 {
+            unknown.merge_into(self.partial_bits(row, partial), partial);
+        }
+        lanes
+    }
+
+    /// Marks lanes as partly unknown, and gives the place for their bits.
+    #[inline(never)]
+    fn partial_bits(&mut self, row: u16, lanes: u64) -> &mut Row {
+        self.bits.resize(self.rows.len(), Row::ZERO);
+        self.rows[usize::from(row)].partial |= lanes;
+        &mut self.bits[usize::from(row)]
+    }
+
+    /// Whether some of these lanes have both known and unknown bits.
+    pub fn is_partial(&self, row: u16, lanes: u64) -> bool {
+        self.lanes(row) & lanes != 0 && self.rows[usize::from(row)].partial & lanes != 0
     }
 
     pub fn set(&mut self, cell: Cell, lane: usize, unknown: u32) {
@@ -146,9 +225,7 @@ impl Shadow {
             Cell::Row(row) => {
                 self.set_lanes(row, 1 << lane, u64::from(unknown != 0) << lane);
                 if unknown != 0 && unknown != !0 {
-                    self.bits.resize(self.rows.len(), Row::ZERO);
-                    self.bits[usize::from(row)][lane] = unknown;
-                    self.rows[usize::from(row)].partial |= 1 << lane;
+                    self.partial_bits(row, 1 << lane)[lane] = unknown;
                 }
             }
         }
@@ -157,9 +234,10 @@ impl Shadow {
     /// Of the `written` lanes, makes those in `unknown` wholly unknown and the others wholly known.
     #[inline(always)]
     pub fn set_lanes(&mut self, row: u16, written: u64, unknown: u64) {
+        let kept = self.lanes(row) & !written;
         let shadow = &mut self.rows[usize::from(row)];
-        shadow.lanes = shadow.lanes & !written | unknown & written;
-        shadow.partial &= !written;
+        *shadow = RowShadow { lanes: kept | unknown & written, partial: shadow.partial & kept };
+        self.suspects.set(row, shadow.lanes != 0);
         if unknown & written != 0 {
             self.epoch.0 += 1;
         }
@@ -167,7 +245,7 @@ impl Shadow {
 
     pub fn set_pair(&mut self, slot: u16, unknown: u64) {
         self.epoch.0 += u64::from(unknown != 0);
-        self.scalars.set_pair(slot, unknown);
+        self.scalars.set_words(slot, &[unknown as u32, (unknown >> 32) as u32]);
     }
 
     fn origin_index(cell: Cell) -> usize {

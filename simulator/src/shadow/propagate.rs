@@ -4,7 +4,7 @@
 //! with the unknown bits of each source all clear and all set, and the results are compared.
 
 use super::{Origin, Shadow, Source};
-use crate::alu::{Kernel, Port, Rule, cross_lane};
+use crate::alu::{Kernel, Port, Rule, Shape, cross_lane};
 use crate::lanes::{self, ALL_LANES, LANES, Row};
 use crate::memory::Env;
 use crate::op::{self, Op};
@@ -174,7 +174,7 @@ impl Step<'_, '_> {
     /// Lanes whose bit of EXEC is `unsure` may or may not be written, so they end up unknown.
     fn vector(&mut self, unsure: u64) {
         let (kernel, op, any) = (self.kernel, self.op, self.any());
-        let whole = match kernel.rule {
+        let mut whole = match kernel.rule {
             Rule::Gather | Rule::Scatter if unsure != 0 => self.exec,
             Rule::Scatter if self.steered() != 0 => self.exec,
             Rule::Equality => lanes::each(any)
@@ -187,7 +187,9 @@ impl Step<'_, '_> {
         let mut spread = None;
         let mut high_only = 0;
         if any & !whole != 0 && kernel.rule != Rule::Equality {
-            if self.is_carry_from_high_words() {
+            if kernel.shape == Shape::Copy && !self.shadow().is_partial(op.sources[0].low, any) {
+                whole = any;
+            } else if self.is_carry_from_high_words() {
                 high_only = any;
             } else {
                 let probed = spread.insert(self.probe());

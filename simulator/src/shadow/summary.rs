@@ -1,92 +1,94 @@
 //! Decides for a whole block that it touches nothing unknown, so that its operations need no shadow work.
 
 use super::Shadow;
+use super::cells::CellSet;
 use crate::alu::{Kernel, Rule};
+use crate::lanes::{ALL_LANES, LANES};
 use crate::op::Op;
 use crate::registers::{Cell, Place, Slot, row, scalar};
 
-/// What a block reads before writing it, and what it writes. EXEC does not change inside a block.
+/// What a block reads before writing it, and what it writes. All its vector operations have one EXEC.
 #[derive(Debug, Default)]
 pub struct Summary {
-    read_rows: Vec<u16>,
-    /// Rows of which lanes are read or written whatever EXEC is.
-    whole_rows: Vec<u16>,
-    read_scalars: Vec<u16>,
-    /// Pairs of which only the active lanes' bits are read.
-    read_masks: Vec<u16>,
-    written_rows: Vec<u16>,
-    written_scalars: Vec<u16>,
     /// All of these registers were known in the lanes of `exec` at this epoch, and so still are.
     epoch: u64,
     exec: u64,
+    reads: CellSet,
+    writes: CellSet,
+    /// Pairs of which only the active lanes' bits are read.
+    read_masks: Vec<u16>,
+    /// Rows with lanes that are read, and that are written, whatever EXEC is.
+    read_lanes: Vec<(u16, u64)>,
+    written_lanes: Vec<(u16, u64)>,
 }
 
 impl Summary {
-    /// `last_reads` are those of the block's exit.
-    pub fn new(ops: &[Op], kernels: &[Kernel], last_reads: impl Iterator<Item = Cell>) -> Summary {
-        let mut summary =
-            Summary { read_scalars: vec![scalar::EXEC, scalar::EXEC + 1], ..Summary::default() };
+    /// `last_reads` are those of the block's exit. `constant` gives the value of a slot that never changes.
+    pub fn new(
+        (ops, kernels): (&[Op], &[Kernel]),
+        last_reads: impl Iterator<Item = Cell>,
+        constant: impl Fn(u16) -> Option<u32>,
+    ) -> Summary {
+        let mut summary = Summary::default();
+        [scalar::EXEC, scalar::EXEC + 1].into_iter().for_each(|slot| summary.read(Cell::Scalar(slot)));
         for (op, kernel) in ops.iter().zip(kernels) {
+            let lane = || constant(op.sources[1].low).map(|lane| 1 << (lane as usize % LANES));
             match kernel.rule {
                 Rule::Memory => {
-                    op.address_cells()
-                        .map(|(cell, _)| cell)
-                        .chain(op.data_cells())
-                        .for_each(|cell| summary.read(cell));
+                    let address = op.address_cells().map(|(cell, _)| cell);
+                    address.chain(op.data_cells()).for_each(|cell| summary.read(cell));
                     op.loaded_cells().for_each(|cell| summary.write(cell));
-                    continue;
                 }
-                Rule::ReadLane => summary.whole_rows.push(op.sources[0].low),
-                Rule::WriteLane => summary.whole_rows.push(op.result.low),
-                _ => {}
-            }
-            for (port, slot) in kernel.sources.iter().zip(op.sources) {
-                let is_fresh = |slot| !summary.written_scalars.contains(&slot);
-                if port.place == Place::LaneMask && is_fresh(slot.low) && is_fresh(slot.low + 1) {
-                    summary.read_masks.push(slot.low);
-                } else {
-                    port.place.cells(slot).for_each(|cell| summary.read(cell));
+                Rule::ReadLane => {
+                    summary.read_lanes(op.sources[0].low, lane().unwrap_or(ALL_LANES));
+                    summary.read(Cell::Scalar(op.sources[1].low));
+                    summary.write(Cell::Scalar(op.result.low));
                 }
+                Rule::WriteLane => {
+                    op.sources[..2].iter().for_each(|slot| summary.read(Cell::Scalar(slot.low)));
+                    summary.written_lanes.push((op.result.low, lane().unwrap_or(0)));
+                    summary.read_lanes(op.result.low, lane().map_or(ALL_LANES, |_| 0));
+                }
+                _ => summary.add(op, kernel),
             }
-            kernel
-                .result
-                .place
-                .cells(op.result)
-                .chain(kernel.flag.cells(Slot::at(op.flag)))
-                .for_each(|cell| summary.write(cell));
         }
         last_reads.for_each(|cell| summary.read(cell));
         summary
     }
 
-    fn read(&mut self, cell: Cell) {
-        let (slot, reads, writes) = match cell {
-            Cell::Scalar(slot) if slot < scalar::STATE => {
-                (slot, &mut self.read_scalars, &self.written_scalars)
+    fn add(&mut self, op: &Op, kernel: &Kernel) {
+        for (port, slot) in kernel.sources.iter().zip(op.sources) {
+            let is_fresh = |slot| !self.writes.scalars.contains(slot);
+            if port.place == Place::LaneMask && is_fresh(slot.low) && is_fresh(slot.low + 1) {
+                self.read_masks.push(slot.low);
+            } else {
+                port.place.cells(slot).for_each(|cell| self.read(cell));
             }
-            Cell::Row(row) if row >= row::VGPRS => (row, &mut self.read_rows, &self.written_rows),
-            _ => return,
-        };
-        if !writes.contains(&slot) && !reads.contains(&slot) {
-            reads.push(slot);
+        }
+        let flag = kernel.flag.cells(Slot::at(op.flag));
+        kernel.result.place.cells(op.result).chain(flag).for_each(|cell| self.write(cell));
+    }
+
+    fn read(&mut self, cell: Cell) {
+        let is_state = matches!(cell, Cell::Scalar(..scalar::STATE) | Cell::Row(row::VGPRS..));
+        if is_state && !self.writes.contains(cell) {
+            self.reads.set(cell, true);
         }
     }
 
+    fn read_lanes(&mut self, row: u16, lanes: u64) {
+        let written = self.written_lanes.iter().filter(|&&(of, _)| of == row);
+        let fresh = written.fold(lanes, |fresh, (_, lanes)| fresh & !lanes);
+        self.read_lanes.extend((fresh != 0).then_some((row, fresh)));
+    }
+
     fn write(&mut self, cell: Cell) {
-        let (Cell::Scalar(slot) | Cell::Row(slot)) = cell;
-        let writes =
-            if matches!(cell, Cell::Row(_)) { &mut self.written_rows } else { &mut self.written_scalars };
-        if !writes.contains(&slot) {
-            writes.push(slot);
-        }
+        self.writes.set(cell, true);
     }
 
     /// The scalar registers and rows that the block writes.
     pub fn written(&self) -> impl Iterator<Item = Cell> {
-        self.written_scalars
-            .iter()
-            .map(|&slot| Cell::Scalar(slot))
-            .chain(self.written_rows.iter().map(|&row| Cell::Row(row)))
+        self.writes.iter().chain(self.written_lanes.iter().map(|&(row, _)| Cell::Row(row)))
     }
 
     /// If all that the block reads is known, marks all that it writes as known too, and returns true.
@@ -96,19 +98,31 @@ impl Summary {
     }
 
     fn admit_anew(&mut self, shadow: &mut Shadow, exec: u64) -> bool {
-        // With no lane active, `v_readfirstlane` reads lane 0.
-        let read = if exec == 0 { 1 } else { exec };
-        let scalars = self.read_scalars.iter().fold(0, |any, &slot| any | shadow.scalars.get(slot));
-        let masks = self.read_masks.iter().fold(0, |any, &slot| any | shadow.scalars.pair(slot));
-        let rows = self.read_rows.iter().fold(0, |any, &row| any | shadow.lanes(row));
-        let whole = self.whole_rows.iter().fold(0, |any, &row| any | shadow.lanes(row));
-        if scalars != 0 || masks & exec != 0 || rows & read != 0 || whole != 0 {
+        if self.reads_unknown(shadow, exec) {
             return false;
         }
-        self.written_scalars.iter().for_each(|&slot| shadow.scalars.set(slot, 0));
-        self.written_rows.iter().for_each(|&row| shadow.set_lanes(row, exec, 0));
+        shadow.scalars.suspects.remove_all(&self.writes.scalars);
+        if exec == ALL_LANES {
+            shadow.suspects.remove_all(&self.writes.rows);
+        } else {
+            shadow.suspects.for_each_shared(&self.writes.rows, |row| shadow.set_lanes(row, exec, 0));
+        }
+        self.written_lanes.iter().for_each(|&(row, lanes)| shadow.set_lanes(row, lanes, 0));
         self.exec = exec | if self.epoch == shadow.epoch.0 { self.exec } else { 0 };
         self.epoch = shadow.epoch.0;
         true
+    }
+
+    #[inline(always)]
+    fn reads_unknown(&self, shadow: &Shadow, exec: u64) -> bool {
+        let mut rows = 0;
+        if self.reads.rows.meets(&shadow.suspects) {
+            shadow.suspects.for_each_shared(&self.reads.rows, |row| rows |= shadow.lanes(row));
+        }
+        // With no lane active, `v_readfirstlane` reads lane 0.
+        rows & if exec == 0 { 1 } else { exec } != 0
+            || self.reads.scalars.meets(&shadow.scalars.suspects)
+            || self.read_masks.iter().any(|&slot| shadow.scalars.pair(slot) & exec != 0)
+            || self.read_lanes.iter().any(|&(row, lanes)| shadow.lanes(row) & lanes != 0)
     }
 }

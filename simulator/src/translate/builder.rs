@@ -168,6 +168,8 @@ impl<'a> Builder<'a> {
     pub fn emit_access(&mut self, access: Access, offset: i32, result: Slot, sources: &[Slot]) {
         let kernel = access.kernel().with(offset as u32);
         self.push(kernel, Op { access, ..self.op(&kernel, result, 0, sources) });
+        // A copy that lasts past an operation that can interrupt could not be left out of the short list.
+        self.broadcasts = [None; _];
     }
 
     /// Moves a vector value to its destination, if possible by having the last operation write there.

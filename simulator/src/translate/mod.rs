@@ -8,6 +8,7 @@ mod control;
 mod fields;
 mod lds;
 mod memory;
+mod optimise;
 mod packed;
 mod pool;
 mod scalar;
@@ -16,6 +17,7 @@ mod vector;
 
 use builder::{Builder, Result, Unsupported};
 use isa_spec::{Format, FunctionKind, Inst, Program, Special, Value};
+use optimise::Shortened;
 pub use pool::{Pool, Stock};
 
 use crate::alu::{self, Kernel, Mode, Rule};
@@ -55,6 +57,10 @@ fn needs_m0(inst: &Inst, mode: u32) -> bool {
     mode & Mode::GPR_INDEXING != 0 && inst.spec.format.is_vector_alu()
         || inst.spec.mnemonic[1..].starts_with("_movrel")
         || inst.operands.iter().any(|operand| operand.value == Value::Special(Special::LdsDirect))
+}
+
+fn is_scalar(inst: &Inst) -> bool {
+    matches!(inst.spec.format, Format::Sop1 | Format::Sop2 | Format::Sopk | Format::Sopc | Format::Sopp)
 }
 
 /// A test of some bits of a scalar pair.
@@ -102,6 +108,8 @@ pub enum Exit {
 pub struct Block {
     pub context: Context,
     pub ops: Vec<Op>,
+    /// Has the same effect where there is no garbage to follow.
+    pub short: Shortened,
     pub exit: Exit,
     /// The instruction after the last, or `NOWHERE`.
     pub next: u32,
@@ -129,15 +137,16 @@ pub struct Translator<'a> {
 }
 
 impl Translator<'_> {
-    /// Translates at most `most` instructions, up to the first that branches or changes EXEC.
+    /// Translates at most `most` instructions, up to the first that branches. Once EXEC has changed, only
+    /// scalar instructions follow.
     pub fn block(&mut self, first: u32, context: Context, most: u32) -> Block {
         let program = self.program;
         let mut builder = Builder::new(program, first, context, self.layout, self.host, &mut self.pool);
-        let mut notes = Vec::new();
+        let (mut notes, mut exec_has_changed) = (Vec::new(), false);
         let (exit, next) = loop {
             let (index, first_op) = (builder.index(), builder.ops.len());
             let ends_block = match builder.instruction() {
-                Ok(()) => builder.settle(first_op),
+                Ok(()) => builder.settle(first_op, &mut exec_has_changed),
                 Err(Unsupported(reason)) => {
                     builder.ops.truncate(first_op);
                     builder.kernels.truncate(first_op);
@@ -151,6 +160,9 @@ impl Translator<'_> {
             match builder.exit.take() {
                 Some(exit) => break (exit, next),
                 None if ends_block || is_full || next == NOWHERE => break (Exit::Next, next),
+                None if exec_has_changed && !is_scalar(&program.insts[next as usize]) => {
+                    break (Exit::Next, next);
+                }
                 None if context.m0.is_none() && needs_m0(&program.insts[next as usize], context.mode) => {
                     break (Exit::Next, next);
                 }
@@ -165,8 +177,9 @@ impl Translator<'_> {
             _ => Vec::new(),
         };
         last_reads.extend(context.m0.map(|_| Cell::Scalar(slot::M0)));
-        let summary = Summary::new(&ops, &kernels, last_reads.into_iter());
-        Block { context, ops, exit, next, first, count, summary, kernels, notes }
+        let summary = Summary::new((&ops, &kernels), last_reads.into_iter(), |slot| self.pool.scalar(slot));
+        let short = optimise::shorten(&ops, &kernels, self.host);
+        Block { context, ops, short, exit, next, first, count, summary, kernels, notes }
     }
 }
 
@@ -199,7 +212,7 @@ impl Builder<'_> {
     }
 
     /// Sees to what follows from the scalars that an instruction wrote. Returns true if the block must end.
-    fn settle(&mut self, first_op: usize) -> bool {
+    fn settle(&mut self, first_op: usize, exec_has_changed: &mut bool) -> bool {
         let mut written = [false; slot::STATE as usize];
         for (op, kernel) in self.ops.iter().zip(&self.kernels).skip(first_op) {
             let loaded = op.loaded_cells().filter(|_| kernel.rule == Rule::Memory);
@@ -227,10 +240,7 @@ impl Builder<'_> {
             }
             _ => false,
         };
-        changes_vccz
-            || wrote(slot::EXEC)
-            || wrote(slot::EXEC + 1)
-            || wrote(slot::MODE)
-            || wrote(slot::M0) && self.context.m0.is_some()
+        *exec_has_changed |= wrote(slot::EXEC) || wrote(slot::EXEC + 1);
+        changes_vccz || wrote(slot::MODE) || wrote(slot::M0) && self.context.m0.is_some()
     }
 }

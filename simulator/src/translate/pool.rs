@@ -79,6 +79,12 @@ impl Pool {
         }))
     }
 
+    /// What a slot holds, if that is a constant.
+    pub fn scalar(&self, slot: u16) -> Option<u32> {
+        let pooled = slot.checked_sub(scalar::CONSTANTS.start).map(|index| self.scalars[usize::from(index)]);
+        pooled.or((slot == scalar::ZERO).then_some(0))
+    }
+
     /// Gives a wave the constants that it lacks.
     #[inline]
     pub fn supply(&self, registers: &mut Registers, stock: &mut Stock) {

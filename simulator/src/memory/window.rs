@@ -1,0 +1,277 @@
+//! Moves the elements of many lanes at once, after one check of their bounds.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use fearless_simd::{prelude::*, u32x16};
+use num_traits::AsPrimitive;
+
+use super::bytes::SharedBytes;
+use crate::lanes::{self, ALL_LANES, CHUNK, Chunk, LANES};
+use crate::vectors::{Vectors, each_chunk};
+
+pub trait Element: Pod + Into<u32> {
+    fn truncate(word: u32) -> Self;
+}
+
+impl<T: Pod + Into<u32>> Element for T
+where
+    u32: AsPrimitive<T>,
+{
+    #[inline(always)]
+    fn truncate(word: u32) -> T {
+        word.as_()
+    }
+}
+
+/// Offsets of which those in `lanes` are known to leave room for a `[T; N]`.
+#[derive(Clone, Copy)]
+pub struct Window<'a, S: Simd, T, const N: usize> {
+    bytes: &'a SharedBytes,
+    pub offsets: Vectors<S>,
+    lanes: u64,
+    /// Lane 0's offset, if the others follow it one after another and there is room for all 64.
+    pub run: Option<u32>,
+    element: PhantomData<T>,
+}
+
+/// How sixteen neighbouring lanes address memory. The rows of a 2D work-group differ, so a wave has four.
+enum Pattern<S: Simd> {
+    Same(u32),
+    /// One after another from here, with room for all sixteen.
+    Consecutive(u32),
+    /// Inactive lanes have been given an active lane's offset.
+    Scattered(u32x16<S>),
+}
+
+impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
+    const SIZE: u32 = size_of::<[T; N]>() as u32;
+
+    /// The window at `shift` plus each offset, if that is in bounds for all of `lanes`, of which there is one.
+    #[inline(always)]
+    pub fn new(bytes: &'a SharedBytes, shift: i64, offsets: Vectors<S>, lanes: u64) -> Option<Self> {
+        // The offsets that are in bounds. A sum must not get there by wrapping.
+        let (lowest, end) =
+            (shift.saturating_neg().max(0), (bytes.len() as i64).saturating_sub(shift).min(1 << 32));
+        let start = i64::from(offsets.leader(lanes)) - lanes::first(lanes) as i64 * i64::from(Self::SIZE);
+        let ramp = Vectors::lane_ids(offsets.simd()) * Self::SIZE + start as u32;
+        let has_room = start >= lowest && start + LANES as i64 * i64::from(Self::SIZE) <= end;
+        let is_run = lanes & !offsets.equal(ramp) == 0 && has_room;
+        if !is_run {
+            let span = u32::try_from(end.saturating_sub(lowest).saturating_sub(Self::SIZE.into())).ok()?;
+            if lanes & !(offsets - lowest as u32).at_most(span) != 0 {
+                return None;
+            }
+        }
+        let run = is_run.then_some(start.wrapping_add(shift) as u32);
+        Some(Window { bytes, offsets: offsets + shift as u32, lanes, run, element: PhantomData })
+    }
+
+    /// The same places in a table of the same size, such as a shadow.
+    #[inline(always)]
+    pub fn over<'b>(self, bytes: &'b SharedBytes) -> Window<'b, S, T, N> {
+        assert!(bytes.len() == self.bytes.len());
+        Window { bytes, offsets: self.offsets, lanes: self.lanes, run: self.run, element: PhantomData }
+    }
+
+    #[inline(always)]
+    fn active(&self, chunk: usize) -> u64 {
+        self.lanes >> (CHUNK * chunk) & 0xffff
+    }
+
+    /// A chunk with no active lane is given the first active lane's offset.
+    #[inline(always)]
+    fn pattern(&self, chunk: usize) -> Pattern<S> {
+        let (simd, active, offsets) = (self.offsets.simd(), self.active(chunk), self.offsets.0[chunk]);
+        if active == 0 {
+            return Pattern::Same(self.offsets.leader(self.lanes));
+        }
+        let leader = lanes::first(active) % CHUNK;
+        let lead = if leader == 0 { offsets.to_array()[0] } else { offsets.to_array()[leader] };
+        let start = lead.wrapping_sub(leader as u32 * Self::SIZE);
+        let ramp = Vectors::lane_ids(simd).0[0] * Self::SIZE + start;
+        if offsets.simd_ne(lead).to_bitmask() & active == 0 {
+            Pattern::Same(lead)
+        } else if offsets.simd_ne(ramp).to_bitmask() & active == 0
+            && start as usize + CHUNK * Self::SIZE as usize <= self.bytes.len()
+        {
+            Pattern::Consecutive(start)
+        } else {
+            Pattern::Scattered(
+                lanes::chunk_mask(simd, self.lanes, chunk).select(offsets, u32x16::splat(simd, lead)),
+            )
+        }
+    }
+
+    #[inline(always)]
+    fn pointer<U>(&self, offset: u32) -> *mut U {
+        self.bytes.start().wrapping_add(offset as usize).cast()
+    }
+
+    /// Lanes outside the window get any value.
+    #[inline(always)]
+    pub fn load(&self) -> [Vectors<S>; N] {
+        let [a, b, c, d] = match self.run {
+            Some(start) => {
+                let step = CHUNK as u32 * Self::SIZE;
+                each_chunk!(chunk => self.load_chunk(Pattern::Consecutive(start + chunk as u32 * step)))
+            }
+            None => each_chunk!(chunk => self.load_chunk(self.pattern(chunk))),
+        };
+        let mut rows = [self.offsets; N];
+        for i in 0..N {
+            rows[i] = Vectors([a[i], b[i], c[i], d[i]]);
+        }
+        rows
+    }
+
+    #[inline(always)]
+    fn load_chunk(&self, pattern: Pattern<S>) -> [u32x16<S>; N] {
+        let simd = self.offsets.simd();
+        let mut columns = [self.offsets.0[0]; N];
+        match pattern {
+            Pattern::Same(offset) => {
+                // SAFETY: The offset is that of a lane in the window.
+                let elements = unsafe { self.pointer::<[T; N]>(offset).read_unaligned() };
+                for i in 0..N {
+                    columns[i] = u32x16::splat(simd, elements[i].into());
+                }
+            }
+            Pattern::Consecutive(start) => {
+                // SAFETY: The pattern says that there is room.
+                let elements = unsafe { self.pointer::<[[T; N]; CHUNK]>(start).read_unaligned() };
+                for (column, words) in columns.iter_mut().zip(&to_columns(simd, &elements)) {
+                    *column = lanes::vector(simd, words);
+                }
+            }
+            Pattern::Scattered(offsets) => {
+                for (i, column) in columns.iter_mut().enumerate() {
+                    *column = lanes::vector(simd, &self.gather(offsets, i));
+                }
+            }
+        }
+        columns
+    }
+
+    /// `offsets` come from a [`Pattern::Scattered`].
+    #[inline(always)]
+    fn gather(&self, offsets: u32x16<S>, element: usize) -> Chunk {
+        let base = self.pointer::<T>(0).wrapping_add(element);
+        #[cfg(target_arch = "x86_64")]
+        if size_of::<T>() == 4 && offsets.simd.level().as_avx512().is_some() {
+            // The instruction's offsets are signed, so they are taken from the middle of the range.
+            let signed = bytemuck::cast((offsets ^ (1 << 31)).to_array());
+            let middle = base.wrapping_byte_add(1 << 31).cast();
+            // SAFETY: The host has AVX-512, and each offset is that of a lane in the window.
+            return bytemuck::cast(unsafe { std::arch::x86_64::_mm512_i32gather_epi32::<1>(signed, middle) });
+        }
+        let mut words = offsets.to_array();
+        for word in &mut words {
+            // SAFETY: Each offset is that of a lane in the window.
+            *word = unsafe { base.byte_add(*word as usize).read_unaligned() }.into();
+        }
+        words
+    }
+
+    /// Of lanes that write one place, the highest wins. Unless other threads share the bytes, those of
+    /// inactive lanes may be written back as they are.
+    #[inline(always)]
+    pub fn store(&self, mut rows: [Vectors<S>; N], is_shared: bool) {
+        let Some(start) = self.run.filter(|_| self.lanes == ALL_LANES || !is_shared) else {
+            return self.store_by_chunks(&rows);
+        };
+        if self.lanes != ALL_LANES {
+            for (row, old) in rows.iter_mut().zip(self.load()) {
+                *row = row.select(self.lanes, old);
+            }
+        }
+        // SAFETY: A run has room for all lanes.
+        each_chunk!(chunk => unsafe { self.store_chunk(&rows, chunk, start + (chunk * CHUNK) as u32 * Self::SIZE) });
+    }
+
+    #[inline(always)]
+    fn store_by_chunks(&self, rows: &[Vectors<S>; N]) {
+        let mut pending = self.lanes;
+        each_chunk!(chunk => {
+            if let (0xffff, Pattern::Consecutive(start)) = (self.active(chunk), self.pattern(chunk))
+                && pending.trailing_zeros() as usize == CHUNK * chunk
+            {
+                // SAFETY: The pattern says that there is room.
+                unsafe { self.store_chunk(rows, chunk, start) };
+                pending &= !(0xffff << (CHUNK * chunk));
+            }
+        });
+        if pending == 0 {
+            return;
+        }
+        let (offsets, mut words) = (self.offsets.words(), [[0; LANES]; N]);
+        for i in 0..N {
+            words[i] = rows[i].words();
+        }
+        for lane in lanes::each(pending) {
+            let mut elements = [T::zeroed(); N];
+            for i in 0..N {
+                elements[i] = T::truncate(words[i][lane]);
+            }
+            // SAFETY: The offset is that of a lane in the window.
+            unsafe { self.pointer::<[T; N]>(offsets[lane]).write_unaligned(elements) }
+        }
+    }
+
+    /// # Safety
+    /// There must be room for sixteen lanes from `start`.
+    #[inline(always)]
+    unsafe fn store_chunk(&self, rows: &[Vectors<S>; N], chunk: usize, start: u32) {
+        let mut columns = [[0; CHUNK]; N];
+        for i in 0..N {
+            columns[i] = rows[i].0[chunk].to_array();
+        }
+        let elements = from_columns(self.offsets.simd(), columns);
+        // SAFETY: The caller has seen to it.
+        unsafe { self.pointer::<[[T; N]; CHUNK]>(start).write_unaligned(elements) }
+    }
+}
+
+/// Transposes the elements of sixteen lanes into one chunk for each register.
+#[inline(always)]
+fn to_columns<S: Simd, T: Element, const N: usize>(simd: S, elements: &[[T; N]; CHUNK]) -> [Chunk; N] {
+    let flat = elements.as_flattened();
+    let mut columns = [[0; CHUNK]; N];
+    for i in 0..N * CHUNK {
+        let (column, lane) = if N == 3 { (i % N, i / N) } else { (i / CHUNK, i % CHUNK) };
+        columns[column][lane] = flat[i].into();
+    }
+    for _ in 0..shuffle_rounds(N) {
+        let before = columns;
+        for i in 0..N / 2 {
+            let (even, odd) =
+                lanes::vector(simd, &before[2 * i]).deinterleave(lanes::vector(simd, &before[2 * i + 1]));
+            (columns[i], columns[i + N / 2]) = (even.to_array(), odd.to_array());
+        }
+    }
+    columns
+}
+
+#[inline(always)]
+fn from_columns<S: Simd, T: Element, const N: usize>(simd: S, mut columns: [Chunk; N]) -> [[T; N]; CHUNK] {
+    for _ in 0..shuffle_rounds(N) {
+        let before = columns;
+        for i in 0..N / 2 {
+            let (low, high) =
+                lanes::vector(simd, &before[i]).interleave(lanes::vector(simd, &before[i + N / 2]));
+            (columns[2 * i], columns[2 * i + 1]) = (low.to_array(), high.to_array());
+        }
+    }
+    let mut elements = [[T::zeroed(); N]; CHUNK];
+    for (i, element) in elements.as_flattened_mut().iter_mut().enumerate() {
+        let (column, lane) = if N == 3 { (i % N, i / N) } else { (i / CHUNK, i % CHUNK) };
+        *element = T::truncate(columns[column][lane]);
+    }
+    elements
+}
+
+/// A transposition of 2 or 4 columns is this many perfect shuffles.
+const fn shuffle_rounds(columns: usize) -> u32 {
+    if columns.is_power_of_two() { columns.ilog2() } else { 0 }
+}

@@ -1,0 +1,136 @@
+//! Shortens a block's operations for the case that no garbage is about.
+//!
+//! Registers are as the full list would leave them at each operation that can interrupt it, and at its end.
+
+use crate::alu::{Kernel, Rule, Shape, integer};
+use crate::op::{Host, Op};
+use crate::registers::{Cell, Place, Slot, row, scalar};
+use crate::shadow::CellSet;
+
+#[derive(Debug)]
+pub struct Shortened {
+    pub ops: Vec<Op>,
+    /// For each of them, the index of the next operation in the full list.
+    pub resume: Vec<u16>,
+}
+
+struct Step {
+    op: Op,
+    kernel: Kernel,
+    index: usize,
+    /// Nothing reads its flag.
+    ignores_flag: bool,
+}
+
+pub fn shorten(ops: &[Op], kernels: &[Kernel], host: Host) -> Shortened {
+    let steps = ops.iter().zip(kernels).enumerate();
+    let mut steps: Vec<Step> =
+        steps.map(|(index, (&op, &kernel))| Step { op, kernel, index, ignores_flag: false }).collect();
+    read_scalars_directly(&mut steps);
+    remove_unused(&mut steps, ops);
+    simplify_additions(&mut steps, host);
+    Shortened {
+        ops: steps.iter().map(|step| step.op).collect(),
+        resume: steps.iter().map(|step| step.index as u16 + 1).collect(),
+    }
+}
+
+impl Step {
+    fn results(&self) -> impl Iterator<Item = Cell> {
+        self.kernel.result.place.cells(self.op.result)
+    }
+
+    fn flags(&self) -> impl Iterator<Item = Cell> {
+        self.kernel.flag.cells(Slot::at(self.op.flag))
+    }
+
+    fn sources(&self) -> impl Iterator<Item = Cell> {
+        let cells =
+            self.kernel.sources.iter().zip(self.op.sources).flat_map(|(port, slot)| port.place.cells(slot));
+        cells.map(|cell| match cell {
+            Cell::Row(row @ row::SCALARS..) => Cell::Scalar(row - row::SCALARS),
+            cell => cell,
+        })
+    }
+
+    fn replace_kernel(&mut self, kernel: Kernel, host: Host) {
+        (self.op.run, self.kernel) = ((kernel.handler)(host), kernel);
+    }
+}
+
+/// Where a row is a copy of a scalar, lane functions take the scalar.
+fn read_scalars_directly(steps: &mut [Step]) {
+    let mut copies: Vec<(u16, u16)> = Vec::new();
+    for step in steps {
+        for (port, slot) in step.kernel.sources.iter().zip(&mut step.op.sources) {
+            let count = if step.kernel.shape.is_lanewise() { port.place.rows() } else { 0 };
+            for row in [&mut slot.low, &mut slot.high].into_iter().take(count) {
+                *row =
+                    copies.iter().find(|(copy, _)| copy == row).map_or(*row, |(_, slot)| row::SCALARS + slot);
+            }
+        }
+        let is_memory = step.kernel.rule == Rule::Memory;
+        if step.kernel.shape == Shape::Other && !is_memory {
+            copies.clear();
+        }
+        for cell in step.results().chain(step.flags()).chain(step.op.loaded_cells().filter(|_| is_memory)) {
+            copies.retain(|&(row, slot)| cell != Cell::Row(row) && cell != Cell::Scalar(slot));
+        }
+        if step.kernel.shape == Shape::Broadcast {
+            copies.push((step.op.result.low, step.op.sources[0].low));
+        }
+    }
+}
+
+/// Drops operations whose results are overwritten before anything reads them.
+fn remove_unused(steps: &mut Vec<Step>, full: &[Op]) {
+    let mut unused = CellSet::default();
+    (0..row::VGPRS).for_each(|row| unused.set(Cell::Row(row), true));
+    // The copies of scalars that the rest of the full list reads, in case it has to take over.
+    let mut wanted = CellSet::default();
+    steps.reverse();
+    steps.retain_mut(|step| {
+        step.results().for_each(|cell| wanted.set(cell, false));
+        let slots = full[step.index].sources.iter().flat_map(|slot| [slot.low, slot.high]);
+        let is_copy = |row: &u16| row::BROADCASTS.contains(row);
+        let read = slots.zip(step.kernel.sources.iter().flat_map(|port| [true, port.place != Place::Row]));
+        read.filter(|(row, counts)| *counts && is_copy(row))
+            .for_each(|(row, _)| wanted.set(Cell::Row(row), true));
+        if step.kernel.shape == Shape::Other {
+            unused = CellSet::default();
+            row::BROADCASTS.map(Cell::Row).for_each(|cell| unused.set(cell, !wanted.contains(cell)));
+            return true;
+        }
+        let ignores_flag = step.flags().all(|cell| unused.contains(cell));
+        if ignores_flag && step.results().all(|cell| unused.contains(cell)) {
+            return false;
+        }
+        step.ignores_flag = ignores_flag;
+        step.results().chain(step.flags()).for_each(|cell| unused.set(cell, true));
+        let exec = [scalar::EXEC, scalar::EXEC + 1].map(Cell::Scalar);
+        step.sources().chain(exec).for_each(|cell| unused.set(cell, false));
+        true
+    });
+    steps.reverse();
+}
+
+/// Joins the two halves of a 64-bit sum, and leaves out carries that nothing reads.
+fn simplify_additions(steps: &mut Vec<Step>, host: Host) {
+    steps.dedup_by(|high, low| {
+        let is_pair = (low.kernel.shape, high.kernel.shape) == (Shape::Add, Shape::AddCarry)
+            && [high.op.flag, high.op.sources[2].low] == [low.op.flag; 2]
+            && !high
+                .sources()
+                .take(2)
+                .any(|cell| low.results().chain(low.flags()).any(|written| written == cell));
+        if is_pair {
+            low.op.result.high = high.op.result.low;
+            (0..2).for_each(|i| low.op.sources[i].high = high.op.sources[i].low);
+            low.replace_kernel(integer::wide_sum(!high.ignores_flag), host);
+        }
+        is_pair
+    });
+    for step in steps.iter_mut().filter(|step| step.kernel.shape == Shape::Add && step.ignores_flag) {
+        step.replace_kernel(integer::sum(), host);
+    }
+}

@@ -1,0 +1,138 @@
+//! A row held in the host's vector registers.
+//!
+//! Nothing here takes a closure: one that is not inlined loses the SIMD level of its handler.
+
+use std::ops::{Add, BitAnd, BitOr, Mul, Shl, Shr, Sub};
+
+use bytemuck::cast;
+use fearless_simd::{prelude::*, u32x16};
+
+use crate::lanes::{self, CHUNK, CHUNKS, LANES, Row, Words};
+
+/// An array with an expression's value for each chunk.
+macro_rules! each_chunk {
+    ($chunk:ident => $value:expr) => {
+        each_chunk!($chunk => $value; 0 1 2 3)
+    };
+    ($chunk:ident => $value:expr; $($index:literal)*) => {
+        [$({
+            let $chunk: usize = $index;
+            $value
+        }),*]
+    };
+}
+
+pub(crate) use each_chunk;
+
+#[derive(Clone, Copy)]
+pub struct Vectors<S: Simd>(pub [u32x16<S>; CHUNKS]);
+
+#[inline(always)]
+fn joined([a, b, c, d]: [u64; CHUNKS]) -> u64 {
+    a | b << CHUNK | c << (2 * CHUNK) | d << (3 * CHUNK)
+}
+
+impl<S: Simd> Vectors<S> {
+    #[inline(always)]
+    pub fn load(simd: S, words: &Words) -> Self {
+        Vectors(each_chunk!(i => lanes::vector(simd, &lanes::chunks(words)[i])))
+    }
+
+    #[inline(always)]
+    pub fn splat(simd: S, word: u32) -> Self {
+        Vectors([u32x16::splat(simd, word); CHUNKS])
+    }
+
+    #[inline(always)]
+    pub fn lane_ids(simd: S) -> Self {
+        const IDS: Words = {
+            let (mut ids, mut lane) = ([0; LANES], 0);
+            while lane < LANES {
+                ids[lane] = lane as u32;
+                lane += 1;
+            }
+            ids
+        };
+        Self::load(simd, &IDS)
+    }
+
+    #[inline(always)]
+    pub fn simd(self) -> S {
+        self.0[0].simd
+    }
+
+    #[inline(always)]
+    pub fn words(self) -> Words {
+        cast(each_chunk!(i => self.0[i].to_array()))
+    }
+
+    /// The value in the lowest of `lanes`. That is mostly lane 0, which needs no trip through memory.
+    #[inline(always)]
+    pub fn leader(self, lanes: u64) -> u32 {
+        if lanes & 1 != 0 { self.0[0].to_array()[0] } else { self.words()[lanes::first(lanes)] }
+    }
+
+    /// These values in the lanes of `mask`, and `others` elsewhere.
+    #[inline(always)]
+    pub fn select(self, mask: u64, others: Self) -> Self {
+        Vectors(each_chunk!(i => lanes::chunk_mask(self.simd(), mask, i).select(self.0[i], others.0[i])))
+    }
+
+    /// Writes the lanes of `mask`. The store is whole, because a load cannot forward from a masked one.
+    #[inline(always)]
+    pub fn merge_into(self, row: &mut Row, mask: u64) {
+        let is_whole = mask == lanes::ALL_LANES;
+        row.0 = if is_whole { self } else { self.select(mask, Self::load(self.simd(), row)) }.words();
+    }
+
+    #[inline(always)]
+    pub fn min(self, limit: u32) -> Self {
+        Vectors(each_chunk!(i => self.0[i].min(limit)))
+    }
+
+    
+
+    /// The mask of the lanes that are at most `limit`.
+    #[inline(always)]
+    pub fn at_most(self, limit: u32) -> u64 {
+        joined(each_chunk!(i => self.0[i].simd_le(limit).to_bitmask()))
+    }
+
+    /// The mask of the lanes that are equal.
+    #[inline(always)]
+    pub fn equal(self, other: Self) -> u64 {
+        joined(each_chunk!(i => self.0[i].simd_eq(other.0[i]).to_bitmask()))
+    }
+
+    #[inline(always)]
+    pub fn equal_to(self, word: u32) -> u64 {
+        self.equal(Self::splat(self.simd(), word))
+    }
+}
+
+/// Sums and products wrap.
+macro_rules! operators {
+    ($($trait:ident $method:ident),*; $($shift:ident $shift_method:ident),*) => {
+        $(impl<S: Simd> $trait for Vectors<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Vectors(each_chunk!(i => self.0[i].$method(other.0[i])))
+            }
+        })*
+        operators!($($trait $method,)* $($shift $shift_method),*);
+    };
+    ($($trait:ident $method:ident),*) => {
+        $(impl<S: Simd> $trait<u32> for Vectors<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: u32) -> Self {
+                Vectors(each_chunk!(i => self.0[i].$method(other)))
+            }
+        })*
+    };
+}
+
+operators!(Add add, Sub sub, Mul mul, BitAnd bitand, BitOr bitor; Shl shl, Shr shr);
