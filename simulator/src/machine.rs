@@ -95,8 +95,8 @@ pub(crate) fn run_block(wave: &mut Wave, block: &mut Block, env: &mut Env) {
     if env.tracks_garbage && !block.summary.admit(&mut wave.shadow, wave.registers.exec()) {
         return undefined::run_carefully(wave, block, 0, env);
     }
-    if let Outcome::Interrupted(remaining) = op::run(wave, &block.short.ops, env) {
-        let resume = block.short.resume[block.short.ops.len() - remaining as usize - 1];
+    if let Outcome::Interrupted(distance) = op::run(wave, &block.short.ops, env) {
+        let resume = block.short.resume[block.short.ops.len() - distance.get()];
         undefined::run_carefully(wave, block, resume.into(), env);
     }
 }

@@ -1,5 +1,7 @@
 //! Operations: the small steps into which instructions are translated, and how they are dispatched.
 
+use std::num::NonZeroUsize;
+
 use fearless_simd::{Level, Simd};
 
 use crate::SimdLevel;
@@ -23,11 +25,12 @@ pub struct Op {
     pub access: Access,
 }
 
+/// It is one word, because the compiler makes no tail calls to a function that returns two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Finished,
-    /// An operation stopped the wave or loaded garbage. This many after it have not run.
-    Interrupted(u32),
+    /// An operation stopped the wave or loaded garbage. It is this far from the end: the last is at 1.
+    Interrupted(NonZeroUsize),
 }
 
 #[inline(always)]
@@ -60,7 +63,11 @@ fn thread<B: Body, S: Simd>(simd: S, wave: &mut Wave, ops: &[Op], env: &mut Env)
 #[inline(never)]
 pub fn general<B: Body>(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
     let [op, rest @ ..] = ops else { return Outcome::Finished };
-    if B::general(wave, op, env) { run(wave, rest, env) } else { Outcome::Interrupted(rest.len() as u32) }
+    if B::general(wave, op, env) {
+        run(wave, rest, env)
+    } else {
+        Outcome::Interrupted(NonZeroUsize::MIN.saturating_add(rest.len()))
+    }
 }
 
 /// The handler for the instructions that every host has.

@@ -90,8 +90,6 @@ impl<S: Simd> Vectors<S> {
         Vectors(each_chunk!(i => self.0[i].min(limit)))
     }
 
-    
-
     /// The mask of the lanes that are at most `limit`.
     #[inline(always)]
     pub fn at_most(self, limit: u32) -> u64 {

@@ -34,7 +34,10 @@ pub trait Writable: Bits {
 fn fetch<S: Simd>(simd: S, registers: &Registers, row: u16, wanted: u64) -> Words {
     let vectors = match registers.rows.get(usize::from(row)) {
         Some(row) => Vectors::load(simd, row),
-        None => Vectors::splat(simd, registers.scalars.get(row)),
+        None => {
+            std::hint::cold_path();
+            Vectors::splat(simd, registers.scalars.get(row))
+        }
     };
     vectors.select(wanted, Vectors::splat(simd, 0)).words()
 }
