@@ -2,6 +2,7 @@
 
 use isa_spec::{Function, Program};
 
+use crate::check::waits::States;
 use crate::launch::{Launch, LaunchError, limits};
 use crate::log::{Entries, Log};
 use crate::made_up::Inputs;
@@ -25,6 +26,7 @@ pub struct Dispatch<'a> {
     pub(crate) start: Start,
     pub(crate) threads: usize,
     pub(crate) checks: bool,
+    pub(crate) wait_states: States,
     arguments: Vec<ArgReport>,
     is_incomplete: bool,
 }
@@ -94,6 +96,7 @@ impl<'a> Dispatch<'a> {
             start,
             threads,
             checks,
+            wait_states: States::default(),
             arguments,
             is_incomplete,
         })

@@ -4,6 +4,7 @@ use isa_spec::{FunctionKind, Program};
 
 use crate::Dispatch;
 use crate::abi;
+use crate::check::waits;
 use crate::log::Log;
 use crate::memory::{Env, map};
 use crate::report::{Finding, Kind};
@@ -49,11 +50,13 @@ fn jump(dispatch: &Dispatch, wave: &mut Wave, inst: u32, mut address: u64, env: 
         env.log.note(inst, |line| {
             format!("line {line} calls {callee}, which is not in the file, so its results are made up")
         });
+        wave.waits.drain();
         address = abi::call_missing_function(dispatch, wave, inst, address, env);
     }
     if let Some(target) = program.inst_at(address) {
         wave.pc = target as u32;
     } else if address == map::RETURN_ADDRESS {
+        waits::check_return(dispatch, wave, inst, &mut env.log);
         wave.status = Status::Ended;
     } else {
         let message = format!("the wave jumps to address {address:#x}, where there is no instruction");

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Dispatch;
 use crate::check::undefined;
+use crate::check::waits::{self, Lookouts};
 use crate::jump;
 use crate::log::{Entries, Log};
 use crate::memory::Env;
@@ -104,7 +105,13 @@ pub(crate) fn run_block(wave: &mut Wave, block: &mut Block, env: &mut Env) {
 impl<'a> Machine<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>) -> Self {
         let (program, layout) = (dispatch.program, dispatch.layout);
-        let translator = Translator { program, layout, host: dispatch.host, pool: Pool::new(layout) };
+        let translator = Translator {
+            program,
+            layout,
+            host: dispatch.host,
+            pool: Pool::new(layout),
+            lookouts: Lookouts::new(dispatch),
+        };
         let cache = Cache {
             translator,
             blocks: Vec::new(),
@@ -153,7 +160,11 @@ impl<'a> Machine<'a> {
             if !observer.before(wave, block, &mut env) {
                 break;
             }
+            let exec = wave.exec();
             observer.run(wave, block, &mut env);
+            if dispatch.checks {
+                waits::after_block(dispatch, wave, block, exec, &mut env.log);
+            }
             wave.steps += u64::from(block.count);
             wave.pc = block.next;
             match block.exit {

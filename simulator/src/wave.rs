@@ -2,6 +2,7 @@
 
 use isa_spec::{Reg, RegFile};
 
+use crate::check::waits::Waits;
 use crate::memory::Local;
 use crate::registers::{Cell, Layout, Registers, scalar};
 use crate::report::WaveId;
@@ -31,6 +32,7 @@ pub struct Wave {
     pub(crate) group_index: u64,
     pub(crate) layout: Layout,
     pub(crate) stock: Stock,
+    pub(crate) waits: Waits,
 }
 
 impl Wave {

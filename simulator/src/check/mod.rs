@@ -1,3 +1,5 @@
 //! The checks that catch bugs which a run would otherwise survive.
 
+mod hazards;
 pub mod undefined;
+pub mod waits;

@@ -5,6 +5,7 @@ use isa_spec::{Abi, Entry, Feature, Function, Generation, Program, Stage, UserSg
 use super::{Arguments, Convention, Grid};
 use crate::abi;
 use crate::alu::Mode;
+use crate::check::waits::Waits;
 use crate::lanes::{ALL_LANES, LANES, Row};
 use crate::launch::{Launch, LaunchError, limits};
 use crate::made_up::{Flavour, Inputs};
@@ -77,6 +78,7 @@ impl Start {
             group_index: 0,
             layout,
             stock: Stock::default(),
+            waits: Waits::at_entry(program, function, convention),
         };
         let mut setup = Setup {
             program,
@@ -123,6 +125,7 @@ impl Start {
             wave.registers.scalars.set_words(0, &first.registers.scalars.0[..scalar::STATE.into()]);
             wave.shadow.reset(&first.shadow);
             wave.scratch.reset(&first.scratch);
+            wave.waits.reset(&first.waits);
             (wave.pc, wave.status, wave.steps, wave.faults) = (first.pc, first.status, 0, 0);
             (wave.id.group, wave.group_index) = (id, index);
             for (slot, coordinate) in self.group_ids.into_iter().zip(id) {

@@ -16,11 +16,12 @@ mod small_float;
 mod vector;
 
 use builder::{Builder, Result, Unsupported};
-use isa_spec::{Format, FunctionKind, Inst, Program, Special, Value};
+use isa_spec::{Format, FunctionKind, Inst, Program, Reg, RegFile, Special, Value};
 use optimise::Shortened;
 pub use pool::{Pool, Stock};
 
 use crate::alu::{self, Kernel, Mode, Rule};
+use crate::check::waits::{Lookouts, Transitions};
 use crate::op::{Host, Op};
 use crate::registers::{Cell, Layout, Registers, Slot, scalar as slot};
 use crate::shadow::Summary;
@@ -50,6 +51,21 @@ impl Context {
     pub fn holds(&self, registers: &Registers) -> bool {
         registers.scalars.pair(slot::MODE) == u64::from(self.mode) | u64::from(self.stale_vccz) << 32
             && self.m0.is_none_or(|m0| m0 == registers.scalars.get(slot::M0))
+    }
+
+    /// The registers that an operand of a vector ALU instruction stands for. `position` is 3 for the destination.
+    pub fn indexed(&self, inst: &Inst, position: usize, reg: Reg) -> Reg {
+        let Some(m0) = self.m0.filter(|_| reg.file == RegFile::Vector) else { return reg };
+        let index = match (inst.spec.mnemonic, position) {
+            ("v_movrels_b32" | "v_movrelsd_b32", 0) | ("v_movreld_b32" | "v_movrelsd_b32", 3) => {
+                m0.wrapping_add(reg.index.into()).min(256)
+            }
+            _ if self.mode & Mode::GPR_INDEXING != 0 && m0 >> (12 + position) & 1 != 0 => {
+                m0.wrapping_add(reg.index.into()) % 256
+            }
+            _ => reg.index.into(),
+        };
+        Reg { index: index as u16, ..reg }
     }
 }
 
@@ -120,6 +136,7 @@ pub struct Block {
     pub kernels: Vec<Kernel>,
     /// Remarks on instructions, to follow their line numbers.
     pub notes: Vec<(u32, &'static str)>,
+    pub waits: Transitions,
 }
 
 impl Block {
@@ -134,6 +151,7 @@ pub struct Translator<'a> {
     pub layout: Layout,
     pub host: Host,
     pub pool: Pool,
+    pub lookouts: Lookouts,
 }
 
 impl Translator<'_> {
@@ -170,7 +188,8 @@ impl Translator<'_> {
             }
         };
         let count = builder.index() - first + 1;
-        let Builder { ops, kernels, .. } = builder;
+        let Builder { mut ops, mut kernels, .. } = builder;
+        self.lookouts.post(&program.insts, &mut ops, &mut kernels);
         let mut last_reads: Vec<Cell> = match exit {
             Exit::Branch { condition, .. } => condition.cells().collect(),
             Exit::Jump { address } => vec![Cell::Scalar(address), Cell::Scalar(address + 1)],
@@ -179,7 +198,19 @@ impl Translator<'_> {
         last_reads.extend(context.m0.map(|_| Cell::Scalar(slot::M0)));
         let summary = Summary::new((&ops, &kernels), last_reads.into_iter(), |slot| self.pool.scalar(slot));
         let short = optimise::shorten(&ops, &kernels, self.host);
-        Block { context, ops, short, exit, next, first, count, summary, kernels, notes }
+        Block {
+            context,
+            ops,
+            short,
+            exit,
+            next,
+            first,
+            count,
+            summary,
+            kernels,
+            notes,
+            waits: Transitions::default(),
+        }
     }
 }
 

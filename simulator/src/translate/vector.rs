@@ -8,7 +8,7 @@ use isa_spec::{
 
 use super::builder::{Builder, NO_SEMANTICS, Result, Unsupported};
 use super::small_float::Conversion;
-use crate::alu::{self, FloatFormat, Flush, Kernel, Mode, Port, cross_lane, stage};
+use crate::alu::{self, FloatFormat, Flush, Kernel, Port, cross_lane, stage};
 use crate::lanes::{self, ALL_LANES};
 use crate::registers::{Place, Slot, row, scalar};
 
@@ -93,21 +93,9 @@ impl Builder<'_> {
         let operand =
             SOURCES.get(position).and_then(|&role| inst.operand(role)).or_else(|| inst.operand(Role::Dst));
         let mut operand = *operand.ok_or(NO_SEMANTICS)?;
-        let (Some(m0), Value::Reg(reg @ Reg { file: RegFile::Vector, .. })) =
-            (self.context.m0, operand.value)
-        else {
-            return Ok(operand);
-        };
-        let index = match (inst.spec.mnemonic, position) {
-            ("v_movrels_b32" | "v_movrelsd_b32", 0) | ("v_movreld_b32" | "v_movrelsd_b32", 3) => {
-                m0.wrapping_add(reg.index.into()).min(256)
-            }
-            _ if self.context.mode & Mode::GPR_INDEXING != 0 && m0 >> (12 + position) & 1 != 0 => {
-                m0.wrapping_add(reg.index.into()) % 256
-            }
-            _ => reg.index.into(),
-        };
-        operand.value = Value::Reg(Reg { index: index as u16, ..reg });
+        if let Value::Reg(reg) = &mut operand.value {
+            *reg = self.context.indexed(inst, position, *reg);
+        }
         Ok(operand)
     }
 
