@@ -3,6 +3,7 @@
 use isa_spec::{Function, Program};
 
 use crate::check::waits::States;
+use crate::graphics::{Pixels, Textures};
 use crate::launch::{Launch, LaunchError, limits};
 use crate::log::{Entries, Log};
 use crate::made_up::Inputs;
@@ -48,6 +49,7 @@ impl<'a> Dispatch<'a> {
         let convention = Convention::of(program, function, &launch);
         let host = Host::new(launch.simd)
             .ok_or_else(|| invalid("this processor lacks the SIMD level that was asked for".into()))?;
+        let pixels = Pixels::new(convention, &mut launch, &inputs)?;
         let grid = Grid::new(&launch, convention.entry())?;
         let threads = match launch.threads {
             Some(threads) if !(1..=limits::THREADS).contains(&threads) => {
@@ -65,6 +67,7 @@ impl<'a> Dispatch<'a> {
         let layout = setup::layout(program, function, convention);
         let mut start =
             Start::new((program, function, convention), (layout, &grid, &arguments), &launch, &inputs)?;
+        start.pixels = pixels;
 
         let mut fixed = arguments.runtime_objects(
             &grid,
@@ -81,7 +84,9 @@ impl<'a> Dispatch<'a> {
             ..Program::EXTERNAL_BASE + program.externals.len() as u64 * Program::EXTERNAL_STRIDE;
         let has_made_up_values =
             arguments.made_up.iter().any(|&byte| byte != 0) || !matches!(convention, Convention::Kernel(_));
-        let mut memory = Memory::new(fixed, arguments.pointees, externals, inputs);
+        launch.texture.iter().try_for_each(|picture| picture.check_as_texture()).map_err(invalid)?;
+        let textures = Textures::new(inputs.seed, program.target.generation, launch.texture.as_ref());
+        let mut memory = Memory::new(fixed, arguments.pointees, externals, inputs, textures);
         memory.is_open = is_incomplete && has_made_up_values || !program.externals.is_empty();
         memory.is_contended = threads > 1;
         let (checks, arguments) = (launch.checks, arguments.reports);

@@ -1,6 +1,6 @@
 //! The rarer ways out of a block: calls and returns, barriers, traps, and the end.
 
-use isa_spec::{FunctionKind, Program};
+use isa_spec::Program;
 
 use crate::Dispatch;
 use crate::abi;
@@ -8,6 +8,7 @@ use crate::check::waits;
 use crate::log::Log;
 use crate::memory::{Env, map};
 use crate::report::{Finding, Kind};
+use crate::setup::Convention;
 use crate::translate::{Block, Exit};
 use crate::wave::{Status, Wave};
 
@@ -76,10 +77,14 @@ fn missing_callee(dispatch: &Dispatch, address: u64) -> Option<String> {
     }
 }
 
-/// Hand-written code may simply stop. Compiled code that does has reached what it took for unreachable.
+/// Hand-written code may simply stop, and a shader may go on in an epilogue. Other code that does has
+/// reached what the compiler took for unreachable.
 #[cold]
 pub fn fall_off(dispatch: &Dispatch, wave: &mut Wave, last: u32, log: &mut Log) {
-    if matches!(dispatch.function.kind, FunctionKind::Bare) {
+    if matches!(dispatch.convention, Convention::Bare | Convention::Shader(_)) {
+        if matches!(dispatch.convention, Convention::Shader(_)) {
+            waits::check_return(dispatch, wave, last, log);
+        }
         wave.status = Status::Ended;
     } else {
         let finding = Finding::new(Kind::Trap, "the wave runs past the end of the function".into());

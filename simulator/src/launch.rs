@@ -25,6 +25,10 @@ pub struct Launch {
     pub checks: bool,
     /// Default: the widest that the host has.
     pub simd: Option<SimdLevel>,
+    /// Draws a triangle with a pixel shader, in a picture this many pixels across.
+    pub render: Option<u32>,
+    /// What every texture holds.
+    pub texture: Option<crate::graphics::Picture>,
 }
 
 impl Default for Launch {
@@ -43,6 +47,8 @@ impl Default for Launch {
             max_steps: None,
             checks: true,
             simd: None,
+            render: None,
+            texture: None,
         }
     }
 }
@@ -76,6 +82,10 @@ pub mod limits {
     pub const ARGUMENTS: usize = 2048;
     pub const KERNARG_BYTES: u32 = 1 << 20;
     pub const SCRATCH_BYTES_PER_LANE: u32 = 1 << 20;
+    /// The side of a picture to draw.
+    pub const PICTURE_SIZES: std::ops::RangeInclusive<u32> = 8..=8192;
+    /// The longer side of a texture that is given.
+    pub const TEXTURE_SIZE: u32 = 8192;
     pub const THREADS: usize = 1024;
 }
 

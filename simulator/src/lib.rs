@@ -9,6 +9,7 @@ mod abi;
 mod alu;
 mod check;
 mod dispatch;
+pub mod graphics;
 mod hang;
 mod jump;
 mod lanes;

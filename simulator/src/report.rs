@@ -144,6 +144,7 @@ pub struct Report {
     pub registers: Vec<RegisterReport>,
     /// SCC at the end, if `registers` are reported and it was written.
     pub scc: Option<bool>,
+    pub graphics: crate::graphics::GraphicsReport,
 }
 
 impl Report {

@@ -3,6 +3,7 @@
 use isa_spec::Program;
 
 use crate::Dispatch;
+use crate::graphics::GraphicsReport;
 use crate::lanes;
 use crate::launch::{Launch, LaunchError};
 use crate::made_up::Inputs;
@@ -127,6 +128,10 @@ impl Runner<'_> {
             instructions: outcome.instructions,
             findings: outcome.log.findings,
             notes: outcome.log.notes,
+            graphics: GraphicsReport::new(
+                dispatch.start.pixels.as_ref(),
+                outcome.first_wave.as_ref().map(|(wave, _)| wave),
+            ),
             args: dispatch.into_arguments(),
             registers: Vec::new(),
             scc: None,

@@ -227,6 +227,9 @@ impl<'a> Worker<'a> {
         if task.group.any(Status::Stopped) {
             self.board.has_failed.store(true, Relaxed);
         }
+        if let Some(pixels) = &self.machine.dispatch.start.pixels {
+            pixels.finish(&task.group);
+        }
         if task.group.index == 0 {
             self.first_wave = task.group.waves.first().cloned();
         }

@@ -3,6 +3,7 @@
 use isa_spec::{Reg, RegFile};
 
 use crate::check::waits::Waits;
+use crate::graphics::Export;
 use crate::memory::Local;
 use crate::registers::{Cell, Layout, Registers, scalar};
 use crate::report::WaveId;
@@ -33,6 +34,11 @@ pub struct Wave {
     pub(crate) layout: Layout,
     pub(crate) stock: Stock,
     pub(crate) waits: Waits,
+    /// A pixel shader's EXEC at entry.
+    pub(crate) covered: u64,
+    /// The uncovered lanes of quads with a covered pixel. Only a pixel shader has any.
+    pub(crate) helpers: u64,
+    pub(crate) exports: Vec<Export>,
 }
 
 impl Wave {

@@ -55,6 +55,8 @@ pub enum Rule {
     Clock,
     /// The operation's `Access` says what it reads and writes.
     Memory,
+    /// The operation's `Request` says what it reads and writes.
+    Texture,
 }
 
 /// When an operation treats denormals as zero.

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use elsa::sync::FrozenMap;
 
 use super::region::Region;
+use crate::graphics::Textures;
 use crate::made_up::{Flavour, Inputs};
 
 /// Where things are. Each buffer has 4 GiB to itself and far more around it, so that an address tells
@@ -69,6 +70,7 @@ pub struct Memory {
     pub is_contended: bool,
     externals: std::ops::Range<u64>,
     pub gds: Region,
+    pub textures: Textures,
 }
 
 /// A copy of all that waves can change in global memory.
@@ -81,6 +83,7 @@ impl Memory {
         arguments: Vec<Pointee>,
         externals: std::ops::Range<u64>,
         inputs: Inputs,
+        textures: Textures,
     ) -> Memory {
         fixed.sort_by_key(|(region, _)| region.base);
         let gds = Region::new(0, vec![0; 1 << 16], true);
@@ -93,6 +96,7 @@ impl Memory {
             is_contended: false,
             externals,
             gds,
+            textures,
         }
     }
 
@@ -129,13 +133,17 @@ impl Memory {
             return Some(page);
         }
         (!self.is_full()).then(|| {
-            let page = Region::new(base, self.inputs.bytes(base, PAGE as usize, flavour), true).made_up();
+            let page = Region::new(base, self.first_contents(base, PAGE as usize, flavour), true).made_up();
             let is_garbage = self.inputs.count_as_garbage;
             self.pages.insert(
                 base,
                 Box::new(if is_garbage { page.with_shadow(vec![0xff; PAGE as usize]) } else { page }),
             )
         })
+    }
+
+    fn first_contents(&self, address: u64, len: usize, flavour: Flavour) -> Vec<u8> {
+        self.textures.first_contents(address, len).unwrap_or_else(|| self.inputs.bytes(address, len, flavour))
     }
 
     pub fn is_full(&self) -> bool {
@@ -168,6 +176,7 @@ impl Memory {
             && !map::RESOURCES.contains(&address)
             && !self.externals.contains(&address)
             && self.fixed_region(address).is_none()
+            && self.textures.copy_at(address).is_none()
     }
 
     pub fn note_use(&self, end: u64) {
@@ -242,7 +251,7 @@ impl Memory {
         for (index, region) in self.writable_regions().enumerate() {
             let old = if index == 0 { saved.first() } else { by_base.get(&region.base).copied() };
             let first = || {
-                self.inputs.bytes(
+                self.first_contents(
                     region.base,
                     region.bytes.len(),
                     self.flavour_at(region.base).unwrap_or(Flavour::Integer),

@@ -7,7 +7,7 @@ use super::region::{Datum, Local, Region};
 use super::{Action, Env, Space};
 use crate::alu::Mode;
 use crate::lanes::{self, low_bits};
-use crate::op::{Op, baseline_simd};
+use crate::op::{self, Body, Op, baseline_simd};
 use crate::registers::{Cell, scalar};
 use crate::report::{Finding, Kind};
 use crate::shadow::{Origin, Source};
@@ -43,13 +43,41 @@ impl Piece {
 /// Everything that an operation is about to touch.
 pub fn pieces(wave: &Wave, op: &Op, env: &Env) -> Vec<Piece> {
     let lanes = if op.access.is_scalar() { 1 } else { wave.registers.exec() };
-    let bytes = u32::from(op.access.bytes);
+    let is_typed = op.flag != 0;
+    let bytes = if is_typed { wave.registers.scalars.get(op.flag) } else { op.access.bytes.into() };
+    if bytes == 0 {
+        return Vec::new();
+    }
     let size = if matches!(op.access.action, Action::Atomic(_)) { bytes } else { bytes.min(4) };
     let mut found = Vec::with_capacity(lanes.count_ones() as usize * (bytes / size) as usize);
     for byte in (0..bytes).step_by(size as usize) {
         collect(wave, op, env, Part { byte, size }, lanes, &mut found);
     }
+    if is_typed {
+        let outside =
+            found.iter().fold(0, |outside, piece| outside | u64::from(!piece.in_range) << piece.lane);
+        found.iter_mut().for_each(|piece| piece.in_range = !lanes::has(outside, piece.lane));
+    }
     found
+}
+
+impl Op {
+    /// Makes an access one of whole elements, which are in range or not as one. Their size is in a scalar
+    /// register, and may be less than the access's unless it `is_fixed`.
+    pub fn make_typed(&mut self, size: u16, is_fixed: bool) {
+        self.flag = size;
+        if !is_fixed {
+            self.run = op::general::<General>;
+        }
+    }
+}
+
+struct General;
+
+impl Body for General {
+    fn common<S: fearless_simd::Simd>(_: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+        execute(wave, op, env)
+    }
 }
 
 fn collect(wave: &Wave, op: &Op, env: &Env, part: Part, mut pending: u64, found: &mut Vec<Piece>) {

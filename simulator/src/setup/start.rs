@@ -6,6 +6,7 @@ use super::{Arguments, Convention, Grid};
 use crate::abi;
 use crate::alu::Mode;
 use crate::check::waits::Waits;
+use crate::graphics::Pixels;
 use crate::lanes::{ALL_LANES, LANES, Row};
 use crate::launch::{Launch, LaunchError, limits};
 use crate::made_up::{Flavour, Inputs};
@@ -37,6 +38,7 @@ pub struct Start {
     /// The SGPR that takes each coordinate of the work-group.
     group_ids: [Option<u16>; 3],
     grid: Grid,
+    pub pixels: Option<Pixels>,
     /// Memory that only the start-up code of this kind of function reads.
     pub regions: Vec<(Region, String)>,
 }
@@ -79,6 +81,9 @@ impl Start {
             layout,
             stock: Stock::default(),
             waits: Waits::at_entry(program, function, convention),
+            covered: 0,
+            helpers: 0,
+            exports: Vec::new(),
         };
         let mut setup = Setup {
             program,
@@ -110,6 +115,7 @@ impl Start {
             group: Group { waves, lds, index: 0 },
             group_ids: setup.group_ids,
             grid: *grid,
+            pixels: None,
             regions: setup.regions,
         })
     }
@@ -126,11 +132,15 @@ impl Start {
             wave.shadow.reset(&first.shadow);
             wave.scratch.reset(&first.scratch);
             wave.waits.reset(&first.waits);
+            wave.exports.clear();
             (wave.pc, wave.status, wave.steps, wave.faults) = (first.pc, first.status, 0, 0);
             (wave.id.group, wave.group_index) = (id, index);
             for (slot, coordinate) in self.group_ids.into_iter().zip(id) {
                 slot.into_iter().for_each(|slot| wave.registers.scalars.set(slot, coordinate));
             }
+        }
+        if let Some(pixels) = &self.pixels {
+            pixels.start(group, &self.grid);
         }
     }
 }

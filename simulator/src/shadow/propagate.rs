@@ -14,6 +14,9 @@ use crate::wave::Wave;
 /// Updates a shadow, by default the wave's own, for an operation that is about to run.
 pub fn propagate(other: Option<&mut Shadow>, wave: &mut Wave, env: &mut Env, op: &Op, kernel: &Kernel) {
     let exec = wave.registers.exec();
+    if kernel.rule == Rule::Texture {
+        return crate::graphics::unknown::propagate(other, wave, env, op);
+    }
     let is_masked = kernel.is_vector() && kernel.rule != Rule::WriteLane;
     let mut step = Step {
         other,

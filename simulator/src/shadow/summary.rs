@@ -39,6 +39,10 @@ impl Summary {
                     address.chain(op.data_cells()).for_each(|cell| summary.read(cell));
                     op.loaded_cells().for_each(|cell| summary.write(cell));
                 }
+                Rule::Texture => {
+                    op.texture_rows().chain(op.descriptor_cells()).for_each(|cell| summary.read(cell));
+                    op.texture_results().for_each(|cell| summary.write(cell));
+                }
                 Rule::ReadLane => {
                     summary.read_lanes(op.sources[0].low, lane().unwrap_or(ALL_LANES));
                     summary.read(Cell::Scalar(op.sources[1].low));

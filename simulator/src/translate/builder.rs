@@ -122,6 +122,9 @@ impl<'a> Builder<'a> {
         let flag = kernel.flag.cells(Slot::at(op.flag));
         let loaded = op.loaded_cells().filter(|_| kernel.rule == alu::Rule::Memory);
         kernel.result.place.cells(op.result).chain(flag).chain(loaded).for_each(|cell| self.overwrite(cell));
+        if kernel.rule == alu::Rule::Texture {
+            op.texture_results().for_each(|cell| self.overwrite(cell));
+        }
         self.ops.push(op);
         self.kernels.push(kernel);
     }

@@ -186,10 +186,10 @@ impl Builder<'_> {
         let (_, name) = self.inst.spec.mnemonic.split_once('_').ok_or(NO_SEMANTICS)?;
         // Memory here is always coherent, so the cache operations have nothing to do.
         let Some((kind @ ("load" | "store" | "atomic"), name)) = name.split_once('_') else { return Ok(()) };
-        if name.starts_with("format") {
-            return Err(Unsupported("typed buffer access is not executed yet"));
-        }
         let address = self.vector_address()?;
+        if let Some(name) = name.strip_prefix("format_") {
+            return self.typed_buffer(name, address);
+        }
         if kind == "atomic" {
             let ((mut atomic, bytes), data) = (atomic_named(name)?, self.operand_rows(Role::Data0)?);
             // The manuals say that these flush too, but LLVM relies on their keeping denormals.

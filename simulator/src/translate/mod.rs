@@ -6,6 +6,8 @@
 mod builder;
 mod control;
 mod fields;
+mod graphics;
+mod graphics_image;
 mod lds;
 mod memory;
 mod optimise;
@@ -238,7 +240,9 @@ impl Builder<'_> {
             Ds => self.lds_instruction(),
             Mubuf | Mtbuf | Flat | Global | Scratch => self.vector_memory(),
             Matrix => Err(Unsupported("matrix instructions are not executed yet")),
-            Vintrp | Mimg | Exp => Err(Unsupported("graphics instructions are not executed yet")),
+            Vintrp => self.interpolation(),
+            Exp => self.export(),
+            Mimg => self.image(),
         }
     }
 

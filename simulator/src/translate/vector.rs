@@ -53,7 +53,7 @@ impl Builder<'_> {
                 Err(Unsupported("the manuals do not say what `op_sel` does to it"))
             }
             "mfma_ld_scale_b32" => Err(Unsupported("matrix instructions are not executed yet")),
-            _ if name.starts_with("interp") => Err(Unsupported("graphics instructions are not executed yet")),
+            _ if name.starts_with("interp") => self.interpolation(),
             _ if self.inst.spec.format == Format::Vopc => self.compare(name),
             _ if name.starts_with("pk_") => self.packed(&name[3..]),
             _ if name.contains("_mix") => self.mixed_precision(name),

@@ -58,13 +58,14 @@ impl Session {
         }
         drop(bytes);
         let target = self.plan.chip.as_ref().and_then(Chip::target);
-        let program = match info_span!("assemble").in_scope(|| isa_spec::assemble(&source.text, target)) {
+        let mut program = match info_span!("assemble").in_scope(|| isa_spec::assemble(&source.text, target)) {
             Ok(program) => program,
             Err(_) if source.text.lines().any(|line| line.starts_with("define ")) => {
                 return self.refuse(&source, RUNNING_IR);
             }
             Err(errors) => return self.reject(&source, &errors),
         };
+        self.plan.apply_stage(&mut program);
         let functions = if self.all && !program.functions.is_empty() {
             program.functions.iter().map(|function| Some(function.name.clone())).collect()
         } else {

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use serde::Serialize;
 use simulator::{Finding, Report, Verdict};
 
+use crate::graphics::JsonGraphics;
 use crate::report::verdict_name;
 use crate::text::is_active;
 
@@ -17,6 +18,8 @@ pub struct JsonLine<'a> {
     cycles: Option<u64>,
     findings: Vec<JsonFinding<'a>>,
     notes: &'a [String],
+    #[serde(flatten)]
+    graphics: JsonGraphics,
 }
 
 #[derive(Serialize)]
@@ -48,6 +51,7 @@ impl<'a> JsonLine<'a> {
             verdict: verdict_name(report.verdict()),
             instructions: report.instructions,
             notes: &report.notes,
+            graphics: JsonGraphics::new(&report.graphics),
             ..JsonLine::not_run(file, Some(&report.function), &report.findings)
         }
     }
@@ -62,6 +66,7 @@ impl<'a> JsonLine<'a> {
             cycles: None,
             findings: findings.iter().map(JsonFinding::new).collect(),
             notes: &[],
+            graphics: JsonGraphics::default(),
         }
     }
 }
@@ -71,7 +76,7 @@ impl<'a> JsonFinding<'a> {
         JsonFinding {
             kind: finding.kind.name(),
             line: finding.line,
-            lanes: finding.lanes.map(|mask| format!("{mask:#018x}")),
+            lanes: finding.lanes.map(crate::lanes::hexadecimal),
             message: &finding.message,
             wave: finding.wave.map(|id| JsonWave { group: id.group, wave: id.wave }),
             related: finding

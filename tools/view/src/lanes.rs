@@ -1,5 +1,9 @@
 //! Lane masks as pictures.
 
+pub(crate) fn hexadecimal(mask: u64) -> String {
+    format!("{mask:#018x}")
+}
+
 /// The mask as a number, then its lanes in quads from lane 0 on the left, 32 to a row.
 pub(crate) fn picture(mask: u64) -> [String; 3] {
     let row = |first: u32| {

@@ -6,6 +6,7 @@
 mod arguments;
 mod diagnostic;
 mod element;
+mod graphics;
 mod json;
 mod lanes;
 mod registers;

@@ -29,12 +29,21 @@ pub(crate) fn verdict_name(verdict: Verdict) -> &'static str {
 
 impl ReportView<'_> {
     fn write_state(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Report { args, registers, scc, .. } = self.report;
+        let Report { args, registers, scc, graphics, .. } = self.report;
         for (index, arg) in args.iter().enumerate() {
             arguments::write(f, index, arg, self.elements.get(index).copied().flatten())?;
         }
-        registers::write(f, registers, *scc)?;
-        if args.is_empty() && registers.is_empty() && scc.is_none() { Ok(()) } else { writeln!(f) }
+        crate::graphics::write(f, graphics)?;
+        // What a shader exports or draws is its result, and its registers are only workspace.
+        if graphics.exports.is_empty() && graphics.picture.is_none() {
+            registers::write(f, registers, *scc)?;
+        }
+        let is_shader = graphics.covered.is_some() || !graphics.exports.is_empty();
+        if args.is_empty() && registers.is_empty() && scc.is_none() && !is_shader {
+            Ok(())
+        } else {
+            writeln!(f)
+        }
     }
 
     fn write_verdict(&self, f: &mut fmt::Formatter) -> fmt::Result {

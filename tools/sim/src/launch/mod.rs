@@ -8,6 +8,7 @@ mod file;
 mod npy;
 mod number;
 mod options;
+mod picture;
 #[cfg(test)]
 mod properties;
 
@@ -34,6 +35,8 @@ pub struct Plan {
     layouts: Vec<Layout>,
     dumps: Vec<Dump>,
     expected: Vec<Expected>,
+    stage: Option<isa_spec::Stage>,
+    render: Option<PathBuf>,
 }
 
 impl Plan {
@@ -50,6 +53,19 @@ impl Plan {
             return Err("a dump needs a single run, not --all or several files".to_string().into());
         }
         dump::check_paths(&options.dumps, programs.iter().chain(&launch_file))?;
+        match &options.render {
+            Some(_) if several_runs => {
+                return Err("--render needs a single run, not --all or several files".to_string().into());
+            }
+            Some(path) => {
+                let inputs = programs.iter().chain(&launch_file).chain(&options.texture);
+                picture::check_path(path, inputs.map(PathBuf::as_path))?;
+            }
+            None if options.render_size.is_some() => {
+                return Err("--render-size needs --render".to_string().into());
+            }
+            None => {}
+        }
         check_sizes(&options)?;
 
         let seed = options.seed.unwrap_or(0);
@@ -75,10 +91,20 @@ impl Plan {
             max_steps: options.max_steps,
             checks: !options.no_checks,
             simd: options.simd.map(Into::into),
+            render: options.render.as_ref().map(|_| options.render_size.unwrap_or(picture::DEFAULT_SIZE)),
+            texture: options.texture.as_deref().map(picture::read).transpose()?,
             ..Launch::default()
         };
-        let LaunchOptions { kernel, mcpu: chip, timing, dumps, .. } = options;
-        Ok(Plan { kernel, chip, timing, launch, layouts, dumps, expected })
+        let LaunchOptions { kernel, mcpu: chip, timing, dumps, stage, render, .. } = options;
+        let stage = stage.map(Into::into);
+        Ok(Plan { kernel, chip, timing, launch, layouts, dumps, expected, stage, render })
+    }
+
+    /// Gives the functions that may be run the stage that was asked for.
+    pub fn apply_stage(&self, program: &mut Program) {
+        if let Some(stage) = self.stage {
+            simulator::graphics::assume_stage(program, self.kernel.as_deref(), stage);
+        }
     }
 
     /// The last run takes the buffers themselves, and earlier ones get copies.
@@ -102,10 +128,12 @@ impl Plan {
         expect::compare(&self.expected, report);
     }
 
-    /// Writes every dump that can be written, and says what stopped the others.
+    /// Writes every dump and picture that can be written, and says what stopped the others.
     pub fn write_dumps(&self, report: &Report) -> Vec<Failure> {
         let written = self.dumps.iter().map(|dump| dump.write(report, self.layouts.get(dump.index)));
-        written.filter_map(Result::err).map(Failure::from).collect()
+        let drawn =
+            self.render.iter().zip(&report.graphics.picture).map(|(path, drawn)| picture::write(path, drawn));
+        written.chain(drawn).filter_map(Result::err).map(Failure::from).collect()
     }
 }
 

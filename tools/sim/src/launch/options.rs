@@ -29,7 +29,7 @@ pub struct LaunchOptions {
     /// Launch one wave with its first N lanes [default: 64]
     #[arg(long, value_name = "N", value_parser = number::count::<u32>, conflicts_with_all = ["groups", "group_size"])]
     pub lanes: Option<u32>,
-    /// The live lanes at entry, such as 0xffff
+    /// The live lanes at entry, such as 0xffff; for a pixel shader, the covered pixels
     #[arg(long, value_name = "MASK", value_parser = mask, allow_negative_numbers = true)]
     pub exec: Option<u64>,
     /// How many work-groups to launch
@@ -60,6 +60,18 @@ pub struct LaunchOptions {
     /// LDS beyond the kernel's own, as HIP's dynamic shared memory
     #[arg(long, value_name = "BYTES", value_parser = number::count::<u32>)]
     pub dynamic_lds: Option<u32>,
+    /// Run the function as a shader of this stage [default: what the file says]
+    #[arg(long, value_name = "STAGE")]
+    pub stage: Option<Stage>,
+    /// The picture that every texture holds [default: made up, with another tint at each level]
+    #[arg(long, value_name = "FILE.png")]
+    pub texture: Option<PathBuf>,
+    /// Draw a triangle with the pixel shader
+    #[arg(long, value_name = "OUT.png")]
+    pub render: Option<PathBuf>,
+    /// How many pixels across that picture is [default: 256]
+    #[arg(long, value_name = "N", value_parser = number::count::<u32>)]
+    pub render_size: Option<u32>,
     /// Decides garbage, made-up inputs and =rand [default: 0]
     #[arg(long, value_name = "N", value_parser = number::count::<u64>)]
     pub seed: Option<u64>,
@@ -101,6 +113,10 @@ impl LaunchOptions {
             args: if self.args.is_empty() { file.args } else { self.args },
             dumps: if self.dumps.is_empty() { file.dumps } else { self.dumps },
             dynamic_lds: self.dynamic_lds.or(file.dynamic_lds),
+            stage: self.stage.or(file.stage),
+            texture: self.texture.or(file.texture),
+            render: self.render.or(file.render),
+            render_size: self.render_size.or(file.render_size),
             seed: self.seed.or(file.seed),
             threads: self.threads.or(file.threads),
             max_steps: self.max_steps.or(file.max_steps),
@@ -194,6 +210,39 @@ impl From<Simd> for SimdLevel {
             Simd::Baseline => SimdLevel::Baseline,
             Simd::Avx2 => SimdLevel::Avx2,
             Simd::Avx512 => SimdLevel::Avx512,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    #[value(alias = "ps", alias = "fragment")]
+    Pixel,
+    #[value(alias = "vs")]
+    Vertex,
+    #[value(alias = "cs")]
+    Compute,
+    #[value(alias = "gs")]
+    Geometry,
+    #[value(alias = "hs")]
+    Hull,
+    #[value(alias = "es")]
+    Export,
+    #[value(alias = "ls")]
+    Local,
+}
+
+impl From<Stage> for isa_spec::Stage {
+    fn from(stage: Stage) -> Self {
+        match stage {
+            Stage::Pixel => Self::Pixel,
+            Stage::Vertex => Self::Vertex,
+            Stage::Compute => Self::Compute,
+            Stage::Geometry => Self::Geometry,
+            Stage::Hull => Self::Hull,
+            Stage::Export => Self::Export,
+            Stage::Local => Self::Local,
         }
     }
 }
