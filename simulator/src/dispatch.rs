@@ -28,6 +28,7 @@ pub struct Dispatch<'a> {
     pub(crate) threads: usize,
     pub(crate) checks: bool,
     pub(crate) wait_states: States,
+    pub(crate) approximate_ulp: bool,
     arguments: Vec<ArgReport>,
     is_incomplete: bool,
 }
@@ -102,6 +103,7 @@ impl<'a> Dispatch<'a> {
             threads,
             checks,
             wait_states: States::default(),
+            approximate_ulp: launch.approximate_ulp,
             arguments,
             is_incomplete,
         })

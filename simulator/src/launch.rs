@@ -23,6 +23,9 @@ pub struct Launch {
     /// The most instructions that the waves of one work-group may execute together.
     pub max_steps: Option<u64>,
     pub checks: bool,
+    /// Where hardware approximates (`v_rcp`, `v_sqrt`, `v_sin` and their kin), give the result that is one ulp
+    /// from the correctly rounded one, on the other side of the true value.
+    pub approximate_ulp: bool,
     /// Default: the widest that the host has.
     pub simd: Option<SimdLevel>,
     /// Draws a triangle with a pixel shader, in a picture this many pixels across.
@@ -46,6 +49,7 @@ impl Default for Launch {
             threads: None,
             max_steps: None,
             checks: true,
+            approximate_ulp: false,
             simd: None,
             render: None,
             texture: None,

@@ -111,6 +111,7 @@ impl<'a> Machine<'a> {
             host: dispatch.host,
             pool: Pool::new(layout),
             lookouts: Lookouts::new(dispatch),
+            approximate_ulp: dispatch.approximate_ulp,
         };
         let cache = Cache {
             translator,

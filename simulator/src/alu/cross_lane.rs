@@ -139,8 +139,8 @@ pub fn dpp_map(control: DppControl) -> LaneMap {
             DppControl::WaveRor => Some(lane.wrapping_sub(1) % NO_LANE),
             DppControl::RowMirror => Some(lane ^ 15),
             DppControl::RowHalfMirror => Some(lane ^ 7),
-            DppControl::RowBcast15 => row.checked_sub(1),
-            DppControl::RowBcast31 => (lane >= 32).then_some(31),
+            DppControl::RowBcast15 => Some(row.checked_sub(1).unwrap_or(lane)),
+            DppControl::RowBcast31 => Some(lane.min(31)),
             DppControl::RowNewBcast(column) => Some(row + column),
         };
         source.unwrap_or(NO_LANE)

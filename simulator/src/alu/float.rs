@@ -65,6 +65,11 @@ fn rounded<F: Float, R: Rounding>(stem: &str) -> Option<Kernel> {
             add_flushed::<F, R>(R::mul(a.flushed(), b.flushed(), mode), c, mode)
         })
         .flush(Flush::Never),
+        // A tiny negative number would round up to 1, which is never a fraction.
+        "fract" => R::kernel(|a: F, mode| {
+            let (fraction, one) = (R::add(a, F::nearest(-a.wide().floor()), mode), F::power_of_two(0).raw());
+            if fraction.raw() == one { F::from_raw(one - F::constant(1)) } else { fraction }
+        }),
         "mul_legacy" => R::kernel(legacy_mul::<f32, R>),
         "mad_legacy" => R::kernel(|a: f32, b: f32, c: f32, mode| {
             add_flushed::<f32, R>(legacy_mul::<f32, R>(a.flushed(), b.flushed(), mode), c, mode)
@@ -109,11 +114,6 @@ fn exact<F: Float>(stem: &str, generation: Generation) -> Option<Kernel> {
         "ceil" => arithmetic(|a: F| F::nearest(a.wide().ceil())),
         "trunc" => arithmetic(|a: F| F::nearest(a.wide().trunc())),
         "rndne" => arithmetic(|a: F| F::nearest(a.wide().round_ties_even())),
-        // A tiny negative number would round up to 1, which is never a fraction.
-        "fract" => arithmetic(|a: F| {
-            let (fraction, one) = (F::nearest(a.wide() - a.wide().floor()), F::power_of_two(0).raw());
-            if fraction.raw() == one { F::from_raw(one - F::constant(1)) } else { fraction }
-        }),
         "frexp_mant" if generation == Generation::Gfx6 => {
             serial_arithmetic(|a: F| if a.is_number() { frexp(a).0 } else { F::default_nan() })
         }
@@ -145,9 +145,16 @@ pub fn extreme<F: Float, const MAX: bool>(a: F, b: F, mode: Mode) -> F {
     }
 }
 
+/// The larger of the two that are left without the first largest, which a zero of either sign can be.
 #[inline(always)]
 fn median<F: Float>(a: F, b: F, c: F) -> F {
-    ordered::<F, true>(ordered::<F, false>(a, b), ordered::<F, false>(ordered::<F, true>(a, b), c))
+    let max = ordered::<F, true>;
+    match max(max(a, b), c) {
+        largest if largest.is_not_a_number() => largest,
+        largest if largest.wide() == a.wide() => max(b, c),
+        largest if largest.wide() == b.wide() => max(a, c),
+        _ => max(a, b),
+    }
 }
 
 fn extremes<F: Float>(stem: &str, generation: Generation) -> Option<Kernel> {

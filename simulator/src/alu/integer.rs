@@ -86,9 +86,11 @@ fn with_carry(name: &str) -> Option<Kernel> {
         "add_co_u32" | "add_u32" | "add_i32" => {
             lanewise(|a: u32, b: u32| add_with_carry(a, b, false)).shape(Shape::Add)
         }
-        "sub_co_u32" | "sub_u32" | "sub_i32" => lanewise(|a: u32, b: u32| sub_with_borrow(a, b, false)),
+        "sub_co_u32" | "sub_u32" | "sub_i32" => {
+            lanewise(|a: u32, b: u32| sub_with_borrow(a, b, false)).cancels()
+        }
         "addc_co_u32" | "addc_u32" => lanewise(add_with_carry).shape(Shape::AddCarry),
-        "subb_co_u32" | "subb_u32" => lanewise(sub_with_borrow),
+        "subb_co_u32" | "subb_u32" => lanewise(sub_with_borrow).cancels(),
         "mad_u64_u32" => lanewise(|a: u32, b: u32, c: Halves| {
             add_halves(Halves { low: a.wrapping_mul(b), high: mul_high_unsigned(a, b) }, c)
         }),
@@ -105,7 +107,7 @@ fn with_carry(name: &str) -> Option<Kernel> {
 fn wrapping<T: Written + WrappingAdd + WrappingSub + WrappingMul>(stem: &str) -> Option<Kernel> {
     let kernel = match stem {
         "add" => lanewise(|a: T, b: T| a.wrapping_add(&b)),
-        "sub" => lanewise(|a: T, b: T| a.wrapping_sub(&b)),
+        "sub" => lanewise(|a: T, b: T| a.wrapping_sub(&b)).cancels(),
         "mul_lo" => lanewise(|a: T, b: T| a.wrapping_mul(&b)),
         "mad" => lanewise(|a: T, b: T, c: T| a.wrapping_mul(&b).wrapping_add(&c)),
         _ => return None,
@@ -131,7 +133,10 @@ fn sums(name: &str) -> Option<Kernel> {
         "lshl_add_u32" => lanewise(|a: u32, by: Shift32, c: u32| (a << by.0).wrapping_add(c)),
         "add_lshl_u32" => lanewise(|a: u32, b: u32, by: Shift32| a.wrapping_add(b) << by.0),
         "lshl_add_u64" => {
-            lanewise(|a: Halves, by: Control<7>, c: Halves| add_halves(shift_left(a, by.0), c).0)
+            lanewise(|a: Halves, by: Control<7>, c: Halves| {
+                // Hardware takes a count that it does not support as 0.
+                add_halves(shift_left(a, if by.0 > 4 { 0 } else { by.0 }), c).0
+            })
         }
         "mul_u32_u24" => lanewise(|a: U24, b: U24| a.0.wrapping_mul(b.0)),
         "mul_i32_i24" => lanewise(|a: I24, b: I24| a.0.wrapping_mul(b.0)),

@@ -57,6 +57,8 @@ pub enum Rule {
     Memory,
     /// The operation's `Request` says what it reads and writes.
     Texture,
+    /// The operation's `matrix::Operands` say what it reads and writes, in all lanes.
+    Matrix,
 }
 
 /// When an operation treats denormals as zero.
@@ -101,6 +103,8 @@ pub struct Kernel {
     pub result: Port,
     pub flag: Place,
     pub rule: Rule,
+    /// Under [`Rule::Carry`]: it is a difference, from which a source that is named twice drops out.
+    pub cancels: bool,
     pub flush: Flush,
     pub shape: Shape,
     pub imm: u32,
@@ -115,6 +119,7 @@ impl Kernel {
             result,
             flag,
             rule: Rule::Whole,
+            cancels: false,
             flush: Flush::ByMode,
             shape: Shape::Other,
             imm: 0,
@@ -131,6 +136,10 @@ impl Kernel {
 
     pub fn carries(self) -> Kernel {
         self.rule(Rule::Carry)
+    }
+
+    pub fn cancels(self) -> Kernel {
+        Kernel { cancels: true, ..self }
     }
 
     pub fn flush(self, flush: Flush) -> Kernel {

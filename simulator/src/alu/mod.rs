@@ -1,5 +1,6 @@
 //! What ALU instructions compute, each as a function of one lane.
 
+pub mod approximate;
 pub mod compare;
 pub mod convert;
 pub mod cross_lane;
@@ -9,6 +10,7 @@ pub mod float;
 mod format;
 pub mod integer;
 mod kernel;
+pub mod matrix;
 mod rounding;
 pub mod scalar;
 pub mod small_float;

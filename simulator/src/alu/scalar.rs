@@ -84,11 +84,11 @@ fn arithmetic(name: &str) -> Option<Kernel> {
     });
     Some(match name {
         "add_u32" => scalar(u32::overflowing_add).carries(),
-        "sub_u32" => scalar(u32::overflowing_sub).carries(),
+        "sub_u32" => scalar(u32::overflowing_sub).carries().cancels(),
         "add_i32" => scalar(i32::overflowing_add).carries(),
-        "sub_i32" => scalar(i32::overflowing_sub).carries(),
+        "sub_i32" => scalar(i32::overflowing_sub).carries().cancels(),
         "addc_u32" => scalar(integer::add_with_carry).carries(),
-        "subb_u32" => scalar(integer::sub_with_borrow).carries(),
+        "subb_u32" => scalar(integer::sub_with_borrow).carries().cancels(),
         "mul_i32" => scalar(u32::wrapping_mul).carries(),
         "mul_hi_u32" => scalar(integer::mul_high_unsigned),
         "mul_hi_i32" => scalar(integer::mul_high_signed),

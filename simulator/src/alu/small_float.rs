@@ -48,6 +48,14 @@ const CODECS: [(Codec, u32, u32, Specials); 10] = [
 ];
 
 impl Codec {
+    pub const COUNT: usize = CODECS.len();
+
+    /// The inverse of `as usize`.
+    #[inline(always)]
+    pub fn nth(index: usize) -> Codec {
+        CODECS[index].0
+    }
+
     /// The format that a part of a mnemonic, such as `bf8`, means on a chip.
     pub fn named(name: &str, target: &Target) -> Option<Codec> {
         Some(match (name, target.has(Feature::OcpFp8)) {
@@ -146,7 +154,7 @@ pub fn conversion(from: Codec, to: Codec, is_stochastic: bool, mode: Mode) -> Ke
     const STOCHASTIC: u32 = 1 << 8;
     const SATURATES: u32 = 1 << 9;
     let kernel = serial(|code: u32, scale: u8, random: u32, Imm(how)| {
-        let [from, to] = [how & 15, how >> 4 & 15].map(|index| CODECS[index as usize].0);
+        let [from, to] = [how & 15, how >> 4 & 15].map(|index| Codec::nth(index as usize));
         let (value, exponent) = (from.decode(code), i32::from(scale) - UNIT_SCALE as i32);
         let scaled = match scale {
             _ if value.is_nan() => value,

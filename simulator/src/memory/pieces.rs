@@ -53,6 +53,8 @@ pub fn pieces(wave: &Wave, op: &Op, env: &Env) -> Vec<Piece> {
     for byte in (0..bytes).step_by(size as usize) {
         collect(wave, op, env, Part { byte, size }, lanes, &mut found);
     }
+    // Where lanes overlap, the highest wins, as in the common case.
+    found.sort_by_key(|piece| piece.lane);
     if is_typed {
         let outside =
             found.iter().fold(0, |outside, piece| outside | u64::from(!piece.in_range) << piece.lane);

@@ -4,6 +4,7 @@
 //! means "differs from one iteration to the next".
 
 mod cells;
+mod matrix;
 mod propagate;
 mod summary;
 

@@ -13,6 +13,9 @@ use crate::wave::Wave;
 
 /// Updates a shadow, by default the wave's own, for an operation that is about to run.
 pub fn propagate(other: Option<&mut Shadow>, wave: &mut Wave, env: &mut Env, op: &Op, kernel: &Kernel) {
+    if kernel.rule == Rule::Matrix {
+        return super::matrix::propagate(other.unwrap_or(&mut wave.shadow), &wave.registers, op);
+    }
     let exec = wave.registers.exec();
     if kernel.rule == Rule::Texture {
         return crate::graphics::unknown::propagate(other, wave, env, op);
@@ -189,7 +192,9 @@ impl Step<'_, '_> {
         let mut flag = whole | unsure;
         let mut spread = None;
         let mut high_only = 0;
-        if any & !whole != 0 && kernel.rule != Rule::Equality {
+        // A lane whose own result is lost can still be the source of another's.
+        let open = if kernel.rule == Rule::Gather { self.unknown[0] } else { any & !whole };
+        if open != 0 && kernel.rule != Rule::Equality {
             if kernel.shape == Shape::Copy && !self.shadow().is_partial(op.sources[0].low, any) {
                 whole = any;
             } else if self.is_carry_from_high_words() {
@@ -274,6 +279,7 @@ impl Step<'_, '_> {
             let twin = varied
                 .iter()
                 .copied()
+                .filter(|_| kernel.rule != Rule::Carry || kernel.cancels)
                 .find(|&j: &usize| op.sources[j] == op.sources[i] && kernel.sources[j].place == place);
             probe.sources[i] = probe_slot(place, twin.unwrap_or(i) as u16);
             varied.extend(twin.is_none().then_some(i));

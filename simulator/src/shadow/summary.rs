@@ -2,7 +2,7 @@
 
 use super::Shadow;
 use super::cells::CellSet;
-use crate::alu::{Kernel, Rule};
+use crate::alu::{Kernel, Rule, matrix};
 use crate::lanes::{ALL_LANES, LANES};
 use crate::op::Op;
 use crate::registers::{Cell, Place, Slot, row, scalar};
@@ -42,6 +42,12 @@ impl Summary {
                 Rule::Texture => {
                     op.texture_rows().chain(op.descriptor_cells()).for_each(|cell| summary.read(cell));
                     op.texture_results().for_each(|cell| summary.write(cell));
+                }
+                Rule::Matrix => {
+                    let operands = matrix::Operands::of(op);
+                    operands.rows_read().for_each(|row| summary.read_lanes(row, ALL_LANES));
+                    summary.written_lanes.extend(operands.result.clone().map(|row| (row, ALL_LANES)));
+                    operands.result.for_each(|row| summary.write(Cell::Row(row)));
                 }
                 Rule::ReadLane => {
                     summary.read_lanes(op.sources[0].low, lane().unwrap_or(ALL_LANES));

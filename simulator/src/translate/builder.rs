@@ -3,20 +3,14 @@
 use isa_spec::{Inst, Program, Reg, RegFile, Role, Special, Value};
 
 use super::pool::Pool;
+pub use super::unsupported::{NO_SEMANTICS, Unsupported};
 use super::{Context, Exit};
 use crate::alu::{self, FloatFormat, Kernel, Mode, stage};
 use crate::memory::{Access, map};
 use crate::op::{Host, Op};
 use crate::registers::{Cell, Layout, Place, Slot, row, scalar};
 
-/// Why an instruction cannot be executed, to follow "`mnemonic` is not supported: ".
-#[derive(Clone, Debug)]
-pub struct Unsupported(pub &'static str);
-
 pub type Result<T = ()> = std::result::Result<T, Unsupported>;
-
-/// Every row of the table has semantics or another reason, which a test checks.
-pub const NO_SEMANTICS: Unsupported = Unsupported("the simulator does not know what it does");
 
 pub struct Builder<'a> {
     pub program: &'a Program,
@@ -30,6 +24,8 @@ pub struct Builder<'a> {
     pub exit: Option<Exit>,
     /// A remark on the instruction, to follow its line number.
     pub note: Option<&'static str>,
+    /// See [`crate::Launch::approximate_ulp`].
+    pub approximate_ulp: bool,
     index: u32,
     host: Host,
     next_row: u16,
@@ -60,6 +56,7 @@ impl<'a> Builder<'a> {
             kernels: Vec::new(),
             exit: None,
             note: None,
+            approximate_ulp: false,
             index: first,
             host,
             next_row: row::TEMPORARIES.start,
@@ -129,7 +126,7 @@ impl<'a> Builder<'a> {
         self.kernels.push(kernel);
     }
 
-    fn overwrite(&mut self, cell: Cell) {
+    pub fn overwrite(&mut self, cell: Cell) {
         match cell {
             Cell::Scalar(slot) => {
                 self.broadcasts.iter_mut().for_each(|copy| _ = copy.take_if(|of| *of == slot))
@@ -279,9 +276,7 @@ impl<'a> Builder<'a> {
             Special::PrivateLimit => {
                 return Ok(self.scalar_constant(map::PRIVATE_APERTURE + u64::from(u32::MAX)));
             }
-            Special::PopsExitingWaveId => {
-                return Err(Unsupported("the ordering of overlapping pixels is not modelled"));
-            }
+            Special::PopsExitingWaveId => return Err(Unsupported::PIXEL_ORDER),
             Special::LdsDirect => return Err(NO_SEMANTICS),
         };
         let pair = self.temporary_scalars(2);

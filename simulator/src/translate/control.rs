@@ -41,12 +41,10 @@ impl Builder<'_> {
             "trap" => Some(Exit::Trap(self.immediate(Role::Imm)? as u8)),
             "setkill" => (self.immediate(Role::Imm)? & 1 != 0).then_some(Exit::End),
             "sethalt" if self.immediate(Role::Imm)? & 1 == 0 => None,
-            "sethalt" | "sendmsghalt" => {
-                return Err(Unsupported("it halts the wave until a debugger resumes it"));
-            }
-            "rfe_b64" | "rfe_restore_b64" => return Err(Unsupported("trap handlers are not modelled")),
+            "sethalt" | "sendmsghalt" => return Err(Unsupported::HALT),
+            "rfe_b64" | "rfe_restore_b64" => return Err(Unsupported::TRAP_HANDLER),
             "cbranch_g_fork" | "cbranch_i_fork" | "cbranch_join" => {
-                return Err(Unsupported("the branch stack, which no compiler uses, is not modelled"));
+                return Err(Unsupported::BRANCH_STACK);
             }
             // No debugger is attached, so these branches are never taken.
             _ if name.starts_with("cbranch_cdbg") => None,

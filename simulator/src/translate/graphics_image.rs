@@ -44,7 +44,7 @@ impl Builder<'_> {
             ("get", "resinfo") => (Task::Measure, (Level::Given, 0)),
             ("load" | "store", _) => (Task::Locate, suffixes(rest, Level::Zero)),
             ("atomic", _) => (Task::Locate, (Level::Zero, 0)),
-            _ => return Err(Unsupported("the manual does not say which four texels of a row it reads")),
+            _ => return Err(Unsupported::ROW_GATHER),
         };
         let request = self.image_request(task, level, options)?;
         let sampler = self.inst.reg(Role::Sampler).map_or(scalar::ZERO, |reg| reg.index);

@@ -40,9 +40,7 @@ impl Builder<'_> {
         let (stem, rest) = name.split_once('_').unwrap_or((&name, ""));
         match stem {
             "nop" => Ok(()),
-            "gws" | "ordered" => {
-                Err(Unsupported("the global wave sync and ordered counters are not modelled"))
-            }
+            "gws" | "ordered" => Err(Unsupported::WAVE_SYNC),
             "read" if let Some((_, width)) = rest.split_once("_tr_b") => {
                 self.read_transposed(width.parse().map_err(|_| NO_SEMANTICS)?)
             }

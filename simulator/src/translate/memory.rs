@@ -257,9 +257,7 @@ impl Builder<'_> {
     pub fn scalar_memory(&mut self) -> Result {
         let name = &self.inst.spec.mnemonic[2..];
         if name.starts_with("scratch") {
-            return Err(Unsupported(
-                "scratch has no global address here, and no compiler uses scalar access to it",
-            ));
+            return Err(Unsupported::SCALAR_SCRATCH);
         }
         if name.starts_with("mem") {
             self.emit_into(cross_lane::clock(), Slot::at(self.reg(Role::Dst)?.index), &[]);

@@ -9,12 +9,14 @@ mod fields;
 mod graphics;
 mod graphics_image;
 mod lds;
+mod matrix;
 mod memory;
 mod optimise;
 mod packed;
 mod pool;
 mod scalar;
 mod small_float;
+mod unsupported;
 mod vector;
 
 use builder::{Builder, Result, Unsupported};
@@ -154,6 +156,7 @@ pub struct Translator<'a> {
     pub host: Host,
     pub pool: Pool,
     pub lookouts: Lookouts,
+    pub approximate_ulp: bool,
 }
 
 impl Translator<'_> {
@@ -162,6 +165,7 @@ impl Translator<'_> {
     pub fn block(&mut self, first: u32, context: Context, most: u32) -> Block {
         let program = self.program;
         let mut builder = Builder::new(program, first, context, self.layout, self.host, &mut self.pool);
+        builder.approximate_ulp = self.approximate_ulp;
         let (mut notes, mut exec_has_changed) = (Vec::new(), false);
         let (exit, next) = loop {
             let (index, first_op) = (builder.index(), builder.ops.len());
@@ -239,7 +243,7 @@ impl Builder<'_> {
             Vop1 | Vop2 | Vopc | Vop3 | Vop3p => self.vector_instruction(),
             Ds => self.lds_instruction(),
             Mubuf | Mtbuf | Flat | Global | Scratch => self.vector_memory(),
-            Matrix => Err(Unsupported("matrix instructions are not executed yet")),
+            Matrix => self.matrix_instruction(),
             Vintrp => self.interpolation(),
             Exp => self.export(),
             Mimg => self.image(),

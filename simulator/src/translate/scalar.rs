@@ -173,7 +173,7 @@ impl Builder<'_> {
             3 => Slot::at(scalar::TRAP_STATUS),
             // These are read-only to a wave, and ignore a write.
             2 | 4..=7 | 15 => return Ok(()),
-            _ => return Err(Unsupported("of the hardware registers, only MODE and TRAPSTS can be set")),
+            _ => return Err(Unsupported::HARDWARE_REGISTER),
         };
         let value = self.scalar_operand(Role::Src0)?;
         self.set_field(register, offset, width, value);

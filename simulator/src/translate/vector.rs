@@ -50,9 +50,9 @@ impl Builder<'_> {
             "permlane16_swap_b32" => self.swap_lanes(16),
             "permlane32_swap_b32" => self.swap_lanes(32),
             "alignbit_b32" | "alignbyte_b32" if self.inst.modifiers.op_sel != 0 => {
-                Err(Unsupported("the manuals do not say what `op_sel` does to it"))
+                Err(Unsupported::UNDOCUMENTED)
             }
-            "mfma_ld_scale_b32" => Err(Unsupported("matrix instructions are not executed yet")),
+            "mfma_ld_scale_b32" => Err(Unsupported::LONE_SCALE),
             _ if name.starts_with("interp") => self.interpolation(),
             _ if self.inst.spec.format == Format::Vopc => self.compare(name),
             _ if name.starts_with("pk_") => self.packed(&name[3..]),
@@ -89,10 +89,12 @@ impl Builder<'_> {
     /// An operand, after any indexing by M0. `position` is 3 for the destination.
     pub fn indexed_operand(&self, position: usize) -> Result<Operand> {
         let inst = self.inst;
-        // An accumulating instruction's last source is its destination.
-        let operand =
-            SOURCES.get(position).and_then(|&role| inst.operand(role)).or_else(|| inst.operand(Role::Dst));
-        let mut operand = *operand.ok_or(NO_SEMANTICS)?;
+        // An accumulating instruction's last source is its destination, and is indexed as that.
+        let (position, operand) = match SOURCES.get(position).and_then(|&role| inst.operand(role)) {
+            Some(source) => (position, source),
+            None => (3, inst.operand(Role::Dst).ok_or(NO_SEMANTICS)?),
+        };
+        let mut operand = *operand;
         if let Value::Reg(reg) = &mut operand.value {
             *reg = self.context.indexed(inst, position, *reg);
         }
@@ -173,8 +175,14 @@ impl Builder<'_> {
 
     /// The operation itself, with the denormal mode, `omod` and the float `clamp` around it.
     pub fn compute(&mut self, kernel: Kernel, sources: &[Slot], flag: u16) -> Slot {
-        let result = self.compute_unmodified(kernel, sources, flag);
-        kernel.result.float.map_or(result, |format| self.modify_result(result, format))
+        let mut result = self.compute_unmodified(kernel, sources, flag);
+        let Some(format) = kernel.result.float else { return result };
+        if self.approximate_ulp
+            && let Some(shift) = alu::approximate::shift(&self.inst.spec.mnemonic[2..], format)
+        {
+            result = self.apply(shift, &[sources[0], result]);
+        }
+        self.modify_result(result, format)
     }
 
     pub fn compute_unmodified(&mut self, kernel: Kernel, sources: &[Slot], flag: u16) -> Slot {

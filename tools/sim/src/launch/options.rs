@@ -87,6 +87,9 @@ pub struct LaunchOptions {
     /// Count cycles (not implemented)
     #[arg(long)]
     pub timing: bool,
+    /// Shift what hardware only approximates (v_rcp, v_sqrt, v_sin...) by an ulp
+    #[arg(long)]
+    pub approximate_ulp: bool,
     /// The host instructions to compute with [default: the widest there are]
     #[arg(long, value_name = "LEVEL")]
     pub simd: Option<Simd>,
@@ -122,6 +125,7 @@ impl LaunchOptions {
             max_steps: self.max_steps.or(file.max_steps),
             no_checks: self.no_checks || file.no_checks,
             timing: self.timing || file.timing,
+            approximate_ulp: self.approximate_ulp || file.approximate_ulp,
             simd: self.simd.or(file.simd),
             ..file
         }
