@@ -4,7 +4,7 @@
 //! ulp that the manuals allow, so correct code still works.
 
 use super::elementary;
-use super::format::{F16, Float, FloatFormat};
+use super::format::{Float, FloatFormat};
 use super::kernel::{Kernel, serial};
 use super::value::Imm;
 
@@ -25,31 +25,28 @@ pub fn shift(name: &str, format: FloatFormat) -> Option<Kernel> {
     let (stem, _) = name.split_once('_')?;
     let function = FUNCTIONS.iter().position(|&(known, _)| known == stem)?;
     let kernel = match format {
-        FloatFormat::F16 => serial(other_neighbour::<F16>),
-        FloatFormat::F32 => serial(other_neighbour::<f32>),
+        // Hardware is within 0.51 ulp here, and LLVM takes that for correctly rounded.
+        FloatFormat::F16 => return None,
+        FloatFormat::F32 => serial(other_neighbour),
         FloatFormat::F64 => serial(|_: f64, rounded: f64| shift_long_result(rounded)),
     };
     Some(kernel.with(function as u32))
 }
 
-fn other_neighbour<F: Float>(source: F, rounded: F, Imm(function): Imm) -> F {
+fn other_neighbour(source: f32, rounded: f32, Imm(function): Imm) -> f32 {
     let truth = FUNCTIONS[function as usize].1(source.wide());
     let excess = rounded.wide().abs() - truth.abs();
     let is_inexact = excess.abs() > truth.abs() * f64::power_of_two(-48);
     // Results that are flushed, clamped or out of range are no rounding of the function.
-    if !is_inexact || !is_normal(rounded) || F::nearest(truth).raw() != rounded.raw() {
+    if !is_inexact || !rounded.is_normal() || truth as f32 != rounded {
         return rounded;
     }
-    let other = F::with_bits(if excess > 0.0 { rounded.bits() - 1 } else { rounded.bits() + 1 });
-    if is_normal(other) { other } else { rounded }
+    let other = f32::from_bits(if excess > 0.0 { rounded.to_bits() - 1 } else { rounded.to_bits() + 1 });
+    if other.is_normal() { other } else { rounded }
 }
 
 /// Hardware gets only as many bits of an f64 right as an f32 has. A result with no more than those is exact.
 fn shift_long_result(rounded: f64) -> f64 {
     let is_long = rounded.to_bits().trailing_zeros() < 29;
-    if is_long && is_normal(rounded) { f64::from_bits(rounded.to_bits() ^ 1) } else { rounded }
-}
-
-fn is_normal<F: Float>(value: F) -> bool {
-    value.is_number() && value.biased_exponent() != 0
+    if is_long && rounded.is_normal() { f64::from_bits(rounded.to_bits() ^ 1) } else { rounded }
 }

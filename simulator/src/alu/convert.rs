@@ -136,8 +136,7 @@ pub fn dot(name: &str, flushes_f16: bool) -> Option<Kernel> {
     }
     let kernel = match name {
         "dot2_f32_f16" => arithmetic(|a, b, c, Imm(flushes)| {
-            let kept = |half: F16| if flushes != 0 { half.flushed() } else { half };
-            sum(a, b, c, |half| kept(F16::from_bits(half)).to_f32())
+            sum(a, b, c, |half| F16::from_bits(half).flushed_if(flushes != 0).to_f32())
         }),
         "dot2_f32_bf16" => arithmetic(|a, b, c| sum(a, b, c, |half| f32::from_bits(half << 16).flushed())),
         _ => return None,

@@ -96,8 +96,8 @@ fn fix_up_ordinary<F: Float>(quotient: F, denominator: F, numerator: F, _: Mode)
 }
 
 fn fix_up<F: Float>(quotient: F, denominator: F, numerator: F, mode: Mode) -> F {
-    let [denominator, numerator] = [denominator, numerator]
-        .map(|value| if mode.keeps_input_denormals(F::FORMAT) { value } else { value.flushed() });
+    let [denominator, numerator] =
+        [denominator, numerator].map(|value| value.flushed_if(!mode.keeps_input_denormals(F::FORMAT)));
     let negative = denominator.sign() != numerator.sign();
     if numerator.is_not_a_number() {
         numerator.quieted()
@@ -112,8 +112,7 @@ fn fix_up<F: Float>(quotient: F, denominator: F, numerator: F, mode: Mode) -> F 
     } else if numerator.is_zero() || denominator.is_infinity() {
         with_sign(F::constant(0), denominator, numerator)
     } else if underflows(denominator, numerator) {
-        let tiny: F = rounding::underflow(negative, mode);
-        if mode.keeps_output_denormals(F::FORMAT) { tiny } else { tiny.flushed() }
+        rounding::underflow::<F>(negative, mode).flushed_if(!mode.keeps_output_denormals(F::FORMAT))
     } else if !quotient.is_number() {
         rounding::overflow(negative, mode)
     } else {

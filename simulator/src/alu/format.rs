@@ -211,6 +211,11 @@ pub trait Float: Written {
     }
 
     #[inline(always)]
+    fn flushed_if(self, flushes: bool) -> Self {
+        if flushes { self.flushed() } else { self }
+    }
+
+    #[inline(always)]
     fn default_nan() -> Self {
         Self::with_bits(Self::FORMAT.default_nan())
     }

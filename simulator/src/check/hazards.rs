@@ -57,9 +57,13 @@ impl<'a> OpenWindow<'a> {
         self.pass(now.inst.wait_states(site.program.target));
         if now.inst.spec.format == Format::Matrix {
             // The matrix unit makes a chain wait for itself, so only its last link counts.
-            let result = now.inst.reg(Role::Dst);
-            self.recent
-                .retain(|(.., earlier)| earlier.inst.passes() == 0 || earlier.inst.reg(Role::Dst) != result);
+            let [result, addend] = [Role::Dst, Role::Src2].map(|role| now.inst.reg(role));
+            let is_link = |reg: Reg| {
+                result.is_some_and(|result| result == reg || addend == Some(reg) && result.overlaps(reg))
+            };
+            self.recent.retain(|(.., earlier)| {
+                earlier.inst.passes() == 0 || !earlier.inst.reg(Role::Dst).is_some_and(is_link)
+            });
         }
         if now.reach > 0 {
             self.recent.push((site.inst, 0, now));

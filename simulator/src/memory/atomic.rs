@@ -122,7 +122,8 @@ impl Atomic {
     }
 
     fn combine<F: Float>(self, operands: [F; 3], mode: Mode) -> F {
-        let [old, data, second] = operands.map(|value| kept(value, mode.keeps_input_denormals(F::FORMAT)));
+        let [old, data, second] =
+            operands.map(|value| value.flushed_if(!mode.keeps_input_denormals(F::FORMAT)));
         let winner = match self {
             Atomic::FloatCompareSwap => return if old.wide() == second.wide() { data } else { old },
             Atomic::FloatMin | Atomic::FloatMinByMode => extreme::<F, false>(old, data, Mode::COMPUTE),
@@ -134,17 +135,13 @@ impl Atomic {
     }
 }
 
-fn kept<F: Float>(value: F, keeps_denormals: bool) -> F {
-    if keeps_denormals { value } else { value.flushed() }
-}
-
 /// Rounds to nearest even, and treats denormals as the mode for `format` says.
 fn add<F: Float>(operands: [F; 2], format: FloatFormat, mode: Mode) -> F {
-    let [a, b] = operands.map(|value| kept(value, mode.keeps_input_denormals(format)));
+    let [a, b] = operands.map(|value| value.flushed_if(!mode.keeps_input_denormals(format)));
     let sum = F::nearest(a.wide() + b.wide());
     match [a, b].into_iter().find(|operand| operand.is_not_a_number()) {
         Some(nan) => nan.quieted(),
         None if sum.is_not_a_number() => F::default_nan(),
-        None => kept(sum, mode.keeps_output_denormals(format)),
+        None => sum.flushed_if(!mode.keeps_output_denormals(format)),
     }
 }

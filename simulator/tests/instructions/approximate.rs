@@ -4,11 +4,11 @@ use std::f64::consts::TAU;
 
 use isa_spec::Reg;
 use rand::{RngExt, SeedableRng};
-use rustc_apfloat::ieee::{Double, Half, Single};
+use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert};
 use simulator::{Dispatch, Launch};
 
-use crate::{LANES, Random, assemble, chip, run_wave};
+use crate::{LANES, Random, assemble, chip, run_wave, singles};
 
 type Function = fn(f64) -> f64;
 
@@ -73,7 +73,8 @@ where
                 moved += usize::from(straddles);
             }
         }
-        assert!(moved > inputs.len() / 5, "{mnemonic} is shifted for only {moved} inputs");
+        let is_as_promised = if F::BITS == 16 { moved == 0 } else { moved > inputs.len() / 2 };
+        assert!(is_as_promised, "{mnemonic} is shifted for {moved} inputs");
     }
 }
 
@@ -89,6 +90,30 @@ fn check_both(stride: usize) {
 #[test]
 fn results_are_correctly_rounded_or_on_request_one_ulp_off() {
     check_both(67);
+}
+
+/// The host has no wider type, so the midpoints on either side of the result are squared in software.
+#[test]
+fn so_is_the_reciprocal_root_of_an_f64() {
+    let mut random = Random::seed_from_u64(0);
+    let inputs: [u64; LANES] = std::array::from_fn(|lane| random.random::<u64>() >> (1 + lane / 60 * 12));
+    let program = assemble("v_rsq_f64 v[0:1], v[0:1]", chip("gfx900"));
+    let halves = || singles(Reg::vector(0, 2)).zip([0, 32]);
+    let group = run_wave(&Dispatch::new(&program, Launch::default()).expect("it is valid"), |wave| {
+        for (lane, input) in inputs.into_iter().enumerate() {
+            halves().for_each(|(reg, shift)| _ = wave.write(reg, lane, (input >> shift) as u32));
+        }
+    });
+    let quad = |bits: u64| -> Quad { Double::from_bits(bits.into()).convert(&mut false).value };
+    for (lane, input) in inputs.into_iter().enumerate() {
+        let half = |(reg, shift)| group.waves()[0].read(reg, lane).map(|word| u64::from(word) << shift);
+        let result: u64 = halves().filter_map(half).sum();
+        let [below, above] = [result - 1, result + 1].map(|neighbour| {
+            let midpoint = (quad(result) + quad(neighbour)).value.scalbn(-1);
+            ((midpoint * midpoint).value * quad(input)).value
+        });
+        assert!((below..above).contains(&quad(1f64.to_bits())), "v_rsq_f64 of {input:#x}");
+    }
 }
 
 #[test]

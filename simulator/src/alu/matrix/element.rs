@@ -51,11 +51,13 @@ impl Element {
     pub fn decode(self, [low, high]: [&Words; 2], shift: u32, flushes: bool) -> Column {
         let word = |lane: usize| low[lane] >> shift;
         let pair = |lane: usize| u64::from(high[lane]) << 32 | u64::from(low[lane]);
-        let single = |bits: u32| f64::from(kept(f32::from_bits(bits), flushes));
+        let single = |bits: u32| f64::from(f32::from_bits(bits).flushed_if(flushes));
         match self {
             Element::Float(Codec::F32) => column(|lane| single(low[lane])),
             Element::Float(Codec::Bf16) => column(|lane| single(word(lane) << 16)),
-            Element::Float(Codec::F16) => column(|lane| kept(F16::from_bits(word(lane)), flushes).wide()),
+            Element::Float(Codec::F16) => {
+                column(|lane| F16::from_bits(word(lane)).flushed_if(flushes).wide())
+            }
             Element::Float(codec) => {
                 let values = &SMALL_FLOATS[codec as usize];
                 column(|lane| values[usize::from((pair(lane) >> shift) as u8)])
@@ -72,11 +74,6 @@ impl Element {
 static SMALL_FLOATS: LazyLock<Vec<[f64; 256]>> = LazyLock::new(|| {
     (0..Codec::COUNT).map(|i| std::array::from_fn(|byte| Codec::nth(i).decode(byte as u32))).collect()
 });
-
-#[inline(always)]
-pub fn kept<F: Float>(value: F, flushes: bool) -> F {
-    if flushes { value.flushed() } else { value }
-}
 
 #[inline(always)]
 fn column(value: impl Fn(usize) -> f64) -> Column {

@@ -8,8 +8,8 @@ mod layout;
 
 use std::ops::Range;
 
+use element::Column;
 pub use element::Element;
-use element::{Column, kept};
 use fearless_simd::Simd;
 pub use layout::{Shape, lane_of_b};
 
@@ -323,7 +323,7 @@ impl Job<'_> {
                     let limited =
                         if sum.is_finite() && sum.abs() > largest { largest.copysign(sum) } else { sum };
                     let rounded = if sum.is_nan() { f32::default_nan() } else { limited as f32 };
-                    *word = kept(rounded, flushes_sums).to_bits();
+                    *word = rounded.flushed_if(flushes_sums).to_bits();
                 }
             }
         }
