@@ -7,6 +7,7 @@ mod error;
 pub mod ir;
 mod options;
 mod parse;
+mod passes;
 pub mod pipeline;
 mod verify;
 

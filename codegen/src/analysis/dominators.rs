@@ -66,14 +66,26 @@ impl<N: EntityRef> Dominators<N> {
             .is_some_and(|(&(first, size), &(at, _))| at.wrapping_sub(first) < size)
     }
 
-    /// The nearest node that dominates two reachable ones.
-    pub fn common(&self, mut a: N, b: N) -> N {
-        while !self.dominates(a, b)
-            && let Some(parent) = self.parent(a)
-        {
-            a = parent;
+    /// For each node, the nodes where its dominance ends. `backward` has each node's predecessors.
+    pub fn frontiers(&self, backward: &Graph<N>) -> Graph<N> {
+        let mut edges = Vec::new();
+        let mut last_join = vec![None; self.numbers.len()];
+        for &join in self.nodes.iter().filter(|&&node| backward.edges(node).len() > 1) {
+            for &source in backward.edges(join) {
+                let above = std::iter::successors(Some(source), |&node| self.parent(node));
+                let below_dominator = above.take_while(|&node| Some(node) != self.parent(join));
+                let fresh =
+                    below_dominator.take_while(|node| last_join[node.index()].replace(join) != Some(join));
+                edges.extend(fresh.map(|node| (node, join)));
+            }
         }
-        a
+        Graph::new(self.numbers.len(), edges.into_iter())
+    }
+
+    /// The nodes in a preorder of the tree, with siblings as they are ordered in `nodes`.
+    pub fn preorder(&self, nodes: &[N]) -> Vec<N> {
+        let edges: Vec<_> = nodes.iter().filter_map(|&node| Some((self.parent(node)?, node))).collect();
+        Graph::new(self.numbers.len(), edges.into_iter()).reverse_postorder(self.nodes[0])
     }
 }
 

@@ -150,6 +150,12 @@ impl Pool {
         value.as_constant().is_some_and(|c| matches!(self[c], ConstantData::Undef | ConstantData::Poison))
     }
 
+    /// The one value among some that is not undefined, if there is just one.
+    pub fn only_defined(&self, values: impl IntoIterator<Item = Value>) -> Option<Value> {
+        let mut defined = values.into_iter().filter(|&value| !self.is_undefined(value));
+        defined.next().filter(|&first| defined.all(|value| value == first))
+    }
+
     /// A member of a constant vector or aggregate, unless that is an expression.
     pub fn member(&mut self, constant: Constant, index: u64) -> Option<Constant> {
         let (ty, _) = self.types.member(self.type_of(constant), index)?;

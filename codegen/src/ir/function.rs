@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use super::{Attributes, CallingConv, Inst, InstData, Linkage, Name, Pool, Type, Value, ValueAttributes};
 
@@ -122,6 +122,37 @@ impl Function {
         let inst = self.insts.push(data);
         self[block].insts.push(inst);
         inst
+    }
+
+    /// Sends a block's edges to `old` to `new` instead. Phis are left alone.
+    pub fn retarget(&mut self, block: Block, old: Block, new: Block) {
+        let terminator = self.terminator(block);
+        self[terminator].rename_block(old, new);
+    }
+
+    /// Has a block's phis take from `new` what they took from `old`.
+    pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
+        for phi in self.phis(block).to_vec() {
+            self[phi].rename_block(old, new);
+        }
+    }
+
+    /// Tells the phis after `new` that it has taken over the terminator of `old`.
+    pub fn hand_over_edges(&mut self, old: Block, new: Block) {
+        if old != new {
+            self.successors(new)
+                .to_vec()
+                .into_iter()
+                .for_each(|successor| self.rename_predecessor(successor, old, new));
+        }
+    }
+
+    /// The block that holds each instruction.
+    pub fn homes(&self) -> SecondaryMap<Inst, Block> {
+        let mut homes = SecondaryMap::with_default(self.entry());
+        homes.resize(self.insts.len());
+        self.instructions().for_each(|(block, inst)| homes[inst] = block);
+        homes
     }
 }
 

@@ -135,6 +135,22 @@ impl InstData {
         self.incoming().find(|&(block, _)| block == predecessor).map(|(_, value)| value)
     }
 
+    pub fn add_incoming(&mut self, predecessor: Block, value: Value) {
+        self.blocks.push(predecessor);
+        self.args.push(value);
+    }
+
+    /// Keeps a phi's values only for some predecessors, and returns the others.
+    pub fn take_incoming(&mut self, mut is_taken: impl FnMut(Block) -> bool) -> Vec<(Block, Value)> {
+        let (taken, kept): (_, Vec<_>) = self.incoming().partition(|&(block, _)| is_taken(block));
+        (self.blocks, self.args) = kept.into_iter().unzip();
+        taken
+    }
+
+    pub fn rename_block(&mut self, old: Block, new: Block) {
+        self.blocks.iter_mut().filter(|block| **block == old).for_each(|block| *block = new);
+    }
+
     /// Whether metadata of this kind, such as `invariant.load`, is attached.
     pub fn has_metadata(&self, kind: &str) -> bool {
         self.annotations.as_ref().is_some_and(|annotations| annotations.metadata.iter().any(|k| k == kind))

@@ -1,12 +1,15 @@
 //! The names of intrinsics.
 
-use super::Name;
+use super::effects::classify;
+use super::{Effects, Name};
 
 /// An intrinsic's name, split into its base and the types that it is overloaded on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Intrinsic {
     name: Name,
     base_len: u32,
+    effects: Effects,
+    is_elementwise: bool,
 }
 
 /// Intrinsics that are not overloaded, although their names end in what looks like a type.
@@ -25,7 +28,8 @@ impl Intrinsic {
                 base = rest;
             }
         }
-        Self { name: name.into(), base_len: base.len() as u32 }
+        let (effects, is_elementwise) = classify(base);
+        Self { name: name.into(), base_len: base.len() as u32, effects, is_elementwise }
     }
 
     /// The whole name, such as `llvm.fabs.v2f32`.
@@ -36,6 +40,27 @@ impl Intrinsic {
     /// The name without the types, such as `llvm.fabs`.
     pub fn base(&self) -> &str {
         &self.name[..self.base_len as usize]
+    }
+
+    pub fn effects(&self) -> Effects {
+        self.effects
+    }
+
+    /// Whether it works on each element of a vector by itself.
+    pub fn is_elementwise(&self) -> bool {
+        self.is_elementwise
+    }
+
+    /// The same intrinsic on the elements of the vectors that this one is overloaded on.
+    pub fn on_elements(&self) -> Self {
+        let types = self.name[self.base_len as usize..].split('.').map(|ty| {
+            ty.strip_prefix('v')
+                .map_or(ty, |counted| counted.trim_start_matches(|c: char| c.is_ascii_digit()))
+        });
+        Self {
+            name: format!("{}{}", self.base(), types.collect::<Vec<_>>().join(".")).into(),
+            ..self.clone()
+        }
     }
 }
 

@@ -36,21 +36,28 @@ macro_rules! keywords {
 }
 
 mod attributes;
+mod builder;
 mod constant;
+mod effects;
 mod function;
 mod inst;
 mod intrinsic;
 mod module;
 mod op;
+mod print;
+mod print_body;
 mod types;
 
 pub use attributes::*;
+pub use builder::*;
 pub use constant::*;
+pub use effects::Effects;
 pub use function::*;
 pub use inst::*;
 pub use intrinsic::*;
 pub use module::*;
 pub use op::*;
+pub use print::Printer;
 pub use types::*;
 
 /// A name from the text, without its sigil or quotes. It is cheap to clone, and empty if there is none.

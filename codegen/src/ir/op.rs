@@ -147,6 +147,11 @@ impl Access {
         Self { align, volatile: false, ordering: None, scope: SyncScope::SYSTEM }
     }
 
+    /// The access to a part that starts so many bytes in.
+    pub fn at(self, offset: u64) -> Self {
+        Self { align: 1 << (self.align | offset).trailing_zeros(), ..self }
+    }
+
     pub fn is_plain(self) -> bool {
         !self.volatile && self.ordering.is_none()
     }

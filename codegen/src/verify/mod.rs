@@ -1,8 +1,10 @@
 //! Checks that IR is well formed. The parser applies this to its input, and the pipeline to what passes make.
 
+mod contracts;
 mod ssa;
 mod types;
 
+pub(crate) use contracts::Contract;
 pub(crate) use ssa::check_function;
 pub(crate) use types::check_types;
 
