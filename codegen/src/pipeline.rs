@@ -77,6 +77,10 @@ const fn lowering(name: &'static str, run: fn(&mut Unit) -> Changed, provides: C
     Pass { name, is_optimization: false, provides: Some(provides), run }
 }
 
+const fn optimization(name: &'static str, run: fn(&mut Unit) -> Changed) -> Pass {
+    Pass { name, is_optimization: true, provides: None, run }
+}
+
 /// Every pass, in order.
 pub const PASSES: &[Pass] = &[
     lowering("inline", inline::run, Contract::Inlined),
@@ -84,6 +88,10 @@ pub const PASSES: &[Pass] = &[
     lowering("scalarize", scalarize::run, Contract::Scalar),
     lowering("lower-addresses", lower_addresses::run, Contract::ByteOffsets),
     lowering("lower-switches", lower_switches::run, Contract::NoSwitch),
+    optimization("promote-allocas", promote_allocas::run),
+    optimization("simplify", simplify::run),
+    optimization("simplify-cfg", simplify_cfg::run),
+    optimization("simplify-again", simplify::run),
     lowering("unify-exits", unify_exits::run, Contract::OneExit),
     lowering("fix-irreducible", fix_irreducible::run, Contract::Reducible),
     Pass { name: "uniformity", is_optimization: false, provides: None, run: analyze_uniformity },

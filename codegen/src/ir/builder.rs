@@ -94,16 +94,17 @@ impl<'a> Builder<'a> {
         }
         let is_near =
             |inst: &Inst| self.function[self.block].insts.iter().rev().take(64).any(|other| other == inst);
-        let Some(data) = condition.as_inst().filter(is_near).map(|inst| &self.function[inst]) else {
-            return self.binary_with(BinaryOp::Xor, condition, 1);
-        };
-        let op = match data.op {
-            Op::ICmp(predicate) => Op::ICmp(predicate.inverse()),
-            Op::FCmp(predicate) => Op::FCmp(predicate.inverse()),
-            Op::Binary(BinaryOp::Xor) if self.pool.as_bits(data.args[1]) == Some(1) => return data.args[0],
-            _ => return self.binary_with(BinaryOp::Xor, condition, 1),
-        };
-        self.insert(InstData { op, ..data.clone() })
+        let data = condition.as_inst().filter(is_near).map(|inst| &self.function[inst]);
+        match data.map(|data| (data, data.op.inverse_comparison())) {
+            Some((data, Some(op))) => self.insert(InstData { op, ..data.clone() }),
+            _ => self.negated(condition).unwrap_or_else(|| self.binary_with(BinaryOp::Xor, condition, 1)),
+        }
+    }
+
+    /// The `i1` that this one is the negation of.
+    pub fn negated(&self, condition: Value) -> Option<Value> {
+        let data = self.function.definition(condition).filter(|data| data.op == Op::Binary(BinaryOp::Xor))?;
+        (self.pool.as_bits(data.args[1])? == 1).then_some(data.args[0])
     }
 
     /// A pointer plus a number of bytes, of the index width of its address space.

@@ -140,7 +140,14 @@ impl InstData {
         self.args.push(value);
     }
 
-    /// Keeps a phi's values only for some predecessors, and returns the others.
+    /// Takes a phi's value for one of its predecessors away.
+    pub fn remove_incoming(&mut self, predecessor: Block) -> Value {
+        let index = self.blocks.iter().rposition(|&block| block == predecessor).expect("it is a predecessor");
+        self.blocks.swap_remove(index);
+        self.args.swap_remove(index)
+    }
+
+    /// Takes a phi's values for some predecessors away.
     pub fn take_incoming(&mut self, mut is_taken: impl FnMut(Block) -> bool) -> Vec<(Block, Value)> {
         let (taken, kept): (_, Vec<_>) = self.incoming().partition(|&(block, _)| is_taken(block));
         (self.blocks, self.args) = kept.into_iter().unzip();

@@ -105,6 +105,15 @@ impl Op {
         if let Op::Intrinsic(intrinsic) = self { Some(intrinsic.base()) } else { None }
     }
 
+    /// The comparison that holds exactly when this one does not.
+    pub fn inverse_comparison(&self) -> Option<Op> {
+        match self {
+            Op::ICmp(predicate) => Some(Op::ICmp(predicate.inverse())),
+            Op::FCmp(predicate) => Some(Op::FCmp(predicate.inverse())),
+            _ => None,
+        }
+    }
+
     pub fn access(&self) -> Option<Access> {
         match *self {
             Op::Load(access) | Op::Store(access) | Op::AtomicRmw(_, access) | Op::CmpXchg { access, .. } => {
