@@ -14,7 +14,7 @@ macro_rules! files {
     )*};
 }
 
-files!(scalar, integer, float, convert, modifiers, lanes, lds, buffer, garbage);
+files!(scalar, integer, float, convert, modifiers, lanes, lds, buffer, matrix, garbage);
 
 fn check_file(text: &str) {
     let (mut chips, mut complaints) = (Vec::new(), Vec::new());

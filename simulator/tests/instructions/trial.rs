@@ -140,8 +140,14 @@ impl<'a> Trial<'a> {
     fn aim_at_window(&mut self, buffer: u64, random: &mut Random) {
         let (format, step) = (self.inst.spec.format, pick(random, &[0, 1, 1, 2, 27]));
         let base = if matches!(format, Format::Flat | Format::Global) { buffer } else { 0 };
-        let size = if format == Format::Scratch { 8 } else { 512 };
-        let address = |lane: usize| base + (8 * step * lane as u64) % size;
+        let data = [Role::Dst, Role::Data0].into_iter().filter_map(|role| self.inst.reg(role));
+        let (unit, size) = match data.map(|reg| reg.count).max() {
+            _ if format == Format::Scratch => (0, 1),
+            Some(1) => (4, 512),
+            Some(3..) => (16, 512),
+            _ => (8, 512),
+        };
+        let address = |lane: usize| base + unit * step * lane as u64 % size;
         for (reg, shift) in self.inst.reg(Role::Address).into_iter().flat_map(singles).zip([0, 32]) {
             self.set(reg, std::array::from_fn(|lane| (address(lane) >> shift) as u32), true);
         }

@@ -286,6 +286,7 @@ impl Job<'_> {
     fn accumulate<const N: usize>(&self, factors: &Factors, item: usize, sums: &mut Column) {
         let shape = Shape { size: N, ..self.product.shape };
         let rounds_each_step = self.product.elements[0] == Element::Float(Codec::F32);
+        let saturates = self.product.saturates;
         for (run, stored) in sums.as_chunks_mut::<N>().0.iter_mut().enumerate() {
             let (block, row) = shape.result_row(item, run, self.product.result == Element::F64);
             let mut sums = *stored;
@@ -293,10 +294,10 @@ impl Job<'_> {
                 let partner = factors.partners.get(at).map_or(depth, |&partner| partner.into());
                 let (a, b) = (factors.a[at], &factors.b[partner * shape.span() + block * N..][..N]);
                 for (sum, &b) in sums.iter_mut().zip(b) {
-                    *sum = match rounds_each_step {
-                        true => (a as f32).mul_add(b as f32, *sum as f32).into(),
-                        false => a.mul_add(b, *sum),
-                    };
+                    let wide = a.mul_add(b, *sum);
+                    // An overflow that is to saturate must not be taken for a true infinity.
+                    let is_rounded = rounds_each_step && !(saturates && wide.abs() > f32::MAX.into());
+                    *sum = if is_rounded { (a as f32).mul_add(b as f32, *sum as f32).into() } else { wide };
                 }
             }
             *stored = sums;
