@@ -150,6 +150,8 @@ pub struct Entry {
     /// `SPI_PS_INPUT_ENA` and `SPI_PS_INPUT_ADDR`, for a pixel shader.
     pub pixel_input_enable: u32,
     pub pixel_input_address: u32,
+    /// A comment of `llc` says that the shader runs off its end into another part, with results in registers.
+    pub has_epilogue: bool,
     pub guessed: Guessed,
 }
 
@@ -176,6 +178,7 @@ impl Entry {
             max_group_size: None,
             pixel_input_enable: 0,
             pixel_input_address: 0,
+            has_epilogue: false,
             guessed: Guessed::default(),
         }
     }

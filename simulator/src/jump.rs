@@ -9,7 +9,7 @@ use crate::log::Log;
 use crate::memory::{Env, map};
 use crate::report::{Finding, Kind};
 use crate::setup::Convention;
-use crate::translate::{Block, Exit};
+use crate::translate::{Block, Exit, NOWHERE};
 use crate::wave::{Status, Wave};
 
 /// The trap that `llvm.debugtrap` raises. With no debugger attached, the wave goes on.
@@ -54,7 +54,10 @@ fn jump(dispatch: &Dispatch, wave: &mut Wave, inst: u32, mut address: u64, env: 
         wave.waits.drain();
         address = abi::call_missing_function(dispatch, wave, inst, address, env);
     }
-    if let Some(target) = program.inst_at(address) {
+    let last = program.insts[dispatch.function.insts.clone()].last();
+    if has_epilogue(dispatch) && last.is_some_and(|last| address == last.address + u64::from(last.size)) {
+        wave.pc = NOWHERE;
+    } else if let Some(target) = program.inst_at(address) {
         wave.pc = target as u32;
     } else if address == map::RETURN_ADDRESS {
         waits::check_return(dispatch, wave, inst, &mut env.log);
@@ -77,13 +80,18 @@ fn missing_callee(dispatch: &Dispatch, address: u64) -> Option<String> {
     }
 }
 
+fn has_epilogue(dispatch: &Dispatch) -> bool {
+    dispatch.convention.entry().is_some_and(|entry| entry.has_epilogue)
+}
+
 /// Hand-written code may simply stop, and a shader may go on in an epilogue. Other code that does has
 /// reached what the compiler took for unreachable.
 #[cold]
 pub fn fall_off(dispatch: &Dispatch, wave: &mut Wave, last: u32, log: &mut Log) {
     if matches!(dispatch.convention, Convention::Bare | Convention::Shader(_)) {
-        if matches!(dispatch.convention, Convention::Shader(_)) {
+        if has_epilogue(dispatch) {
             waits::check_return(dispatch, wave, last, log);
+            crate::check::helper::check_return(wave, last, log);
         }
         wave.status = Status::Ended;
     } else {

@@ -112,6 +112,7 @@ impl<'a> Machine<'a> {
             pool: Pool::new(layout),
             lookouts: Lookouts::new(dispatch),
             approximate_ulp: dispatch.approximate_ulp,
+            probes: crate::check::helper::Probes::new(dispatch),
         };
         let cache = Cache {
             translator,

@@ -36,8 +36,7 @@ pub struct Wave {
     pub(crate) waits: Waits,
     /// A pixel shader's EXEC at entry.
     pub(crate) covered: u64,
-    /// The uncovered lanes of quads with a covered pixel. Only a pixel shader has any.
-    pub(crate) helpers: u64,
+    pub(crate) tracker: crate::check::helper::Tracker,
     pub(crate) exports: Vec<Export>,
 }
 

@@ -3,7 +3,7 @@
 //! Outside HSA they are the only record of some facts: PAL metadata merges all the shaders of a stage,
 //! and `.AMDGPU.config` has no float mode for graphics and describes plain functions like kernels.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::cursor::Cursor;
 use super::registers::{MODE_FLOAT, MODE_IEEE, set_bits};
@@ -17,6 +17,8 @@ pub(super) struct Remarks<'a> {
     blocks: HashMap<SymbolId, Block<'a>>,
     /// The function whose block is being read.
     open: Option<SymbolId>,
+    /// The shaders that say where they return to an epilogue.
+    pub returning: HashSet<SymbolId>,
 }
 
 pub(super) struct Block<'a> {
@@ -34,6 +36,7 @@ impl<'a> Remarks<'a> {
                 let block = Block { is_entry: heading == "Kernel", lines: Vec::new() };
                 self.blocks.extend(self.open.map(|id| (id, block)));
             }
+            _ if text == "return to shader part epilog" => self.returning.extend(self.subject),
             _ => {
                 if let Some(block) = self.open.and_then(|id| self.blocks.get_mut(&id)) {
                     block.lines.push(text);

@@ -119,6 +119,7 @@ impl Assembler<'_> {
                 remarks.set_mode(&mut entry, &mut self.symbols);
             }
         }
+        entry.has_epilogue = self.declarations.remarks.returning.contains(&extent.symbol);
         entry.guessed.resources = shared && remarks.is_none();
         entry.guessed.mode = (shared || !states_mode) && remarks.is_none();
         entry.guessed.pixel_inputs = shared && entry.stage == Stage::Pixel;

@@ -6,7 +6,7 @@ use fearless_simd::Simd;
 
 use super::per_lane;
 use crate::alu::{F16, Kernel, Port};
-use crate::lanes::{LANES, Words};
+use crate::lanes::{LANES, Words, whole_quads};
 use crate::memory::Env;
 use crate::op::{Body, Host, Op};
 use crate::registers::{Cell, Place, row, scalar};
@@ -99,7 +99,8 @@ impl Body for Send {
             export.garbage[channel] = wave.shadow.lanes_using(Cell::Row(row), bits) & lanes
                 | wave.shadow.scalars.pair(scalar::EXEC);
         }
-        if export.garbage.iter().any(|&lanes| lanes & !wave.helpers != 0) {
+        let helpers = whole_quads(wave.covered) & !wave.covered;
+        if export.garbage.iter().any(|&lanes| lanes & !helpers != 0) {
             env.log.note(op.inst, |line| format!("line {line} exports garbage to {}", export.target));
         }
         wave.exports.retain(|earlier| (earlier.line, earlier.target) != (export.line, export.target));

@@ -94,7 +94,7 @@ impl Pixels {
             let quads = self.quads(index);
             let covered = quads.iter().rev().fold(0, |mask, quad| mask << 4 | u64::from(quad.covered));
             wave.covered = covered & grid.launched_lanes(wave.id.wave);
-            wave.helpers = lanes::whole_quads(wave.covered) & !wave.covered;
+            wave.tracker.start(wave.covered, wave.layout);
             wave.registers.scalars.set_pair(scalar::EXEC, wave.covered);
             self.load_inputs(wave, &[0, 1].map(|axis| per_lane(|lane| quads[lane / 4].pixel(lane)[axis])));
         }

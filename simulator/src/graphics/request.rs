@@ -3,6 +3,8 @@
 //! Its first source is the first address or data row. Its second is the descriptor and the sampler, or the
 //! texel format. Results go to the rows from `result` on, and to the scalars from `flag` on.
 
+use isa_spec::{Inst, Role, Spec, Target};
+
 use super::{Level, Shape};
 use crate::op::Op;
 use crate::registers::Cell;
@@ -62,6 +64,39 @@ impl Request {
         Request(task as u32 | u32::from(channels) << 4 | (level as u32) << 8 | options)
     }
 
+    /// What an image instruction asks for. Loads, stores and atomics start by locating their texels.
+    pub fn of(inst: &Inst, target: &Target) -> Option<Request> {
+        let mut words = inst.spec.mnemonic.strip_prefix("image_")?.split('_');
+        // A chip that cannot choose a level has no mipmaps, and takes no derivatives.
+        let has_levels = Spec::find("image_sample_l", target).is_some();
+        let implicit = if has_levels { Level::Implicit } else { Level::Zero };
+        let (task, mut level) = match words.next()? {
+            "sample" => (Task::Sample, implicit),
+            "gather4" => (Task::Gather, implicit),
+            "get" if words.next()? == "lod" => (Task::Lod, implicit),
+            "get" => (Task::Measure, Level::Given),
+            "load" | "store" | "atomic" => (Task::Locate, Level::Zero),
+            _ => return None,
+        };
+        let mut options = options_of_modifiers(inst);
+        for suffix in words {
+            match suffix {
+                "l" | "mip" => level = Level::Given,
+                "lz" => level = Level::Zero,
+                "d" | "cd" => level = Level::Gradients,
+                "o" => options |= option::OFFSET,
+                "b" => options |= option::BIAS,
+                "c" => options |= option::COMPARE,
+                "cl" => options |= option::CLAMP,
+                "pck" => options |= option::PACKED,
+                "sgn" => options |= option::SIGNED,
+                _ => {}
+            }
+        }
+        let request = Request::new(task, level, inst.modifiers.dmask.max(1), options);
+        Some(request.fitted_to(inst.reg(Role::Address)?.count))
+    }
+
     #[inline(always)]
     pub fn task(self) -> Task {
         use Task::*;
@@ -97,7 +132,7 @@ impl Request {
 
     /// Guesses the shape from the size of the address operand. Old compilers round that up, and 16-bit
     /// addresses leave it open, so two dimensions are preferred.
-    pub fn fitted_to(self, registers: u8) -> Request {
+    fn fitted_to(self, registers: u8) -> Request {
         use Shape::*;
         let shapes: &[Shape] =
             match (self.has(option::ARRAY), self.has_sampler() || self.level() == Level::Given) {
@@ -224,6 +259,17 @@ impl Request {
         let axes = if self.level() == Level::Implicit { self.shape().axes() } else { 0 };
         self.in_operand((0..axes).map(Part::Body))
     }
+}
+
+fn options_of_modifiers(Inst { modifiers, .. }: &Inst) -> u32 {
+    let options = [
+        (modifiers.a16, option::A16),
+        (modifiers.d16, option::D16),
+        (modifiers.unorm, option::UNNORMALIZED),
+        (modifiers.da, option::ARRAY),
+        (modifiers.r128, option::SHORT_DESCRIPTOR),
+    ];
+    options.into_iter().filter_map(|(is_set, option)| is_set.then_some(option)).sum()
 }
 
 impl Op {

@@ -33,7 +33,9 @@ impl Descriptor {
     #[inline(always)]
     pub fn or_made_up(self, memory: &Memory) -> Descriptor {
         let is_valid = self.0[3] >> 30 == 0 && (self.data_format() != 0 || self.adds_lane_id());
-        if is_valid || !(memory.is_open || memory.has_made_up_any()) || !memory.is_stray(self.base()) {
+        // Small integers can happen to point at PAL's table, which lies below the program.
+        let is_in_object = || self.base() >= Program::BASE && !memory.is_stray(self.base());
+        if is_valid || !(memory.is_open || memory.has_made_up_any()) || is_in_object() {
             return self;
         }
         let base = map::resource(made_up::identity(&self.0));

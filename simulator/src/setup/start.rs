@@ -82,7 +82,7 @@ impl Start {
             stock: Stock::default(),
             waits: Waits::at_entry(program, function, convention),
             covered: 0,
-            helpers: 0,
+            tracker: Default::default(),
             exports: Vec::new(),
         };
         let mut setup = Setup {

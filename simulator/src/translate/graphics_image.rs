@@ -1,6 +1,6 @@
 //! Image instructions and typed buffer access: the texture unit's operations, around those of memory.
 
-use isa_spec::{Feature, Format, Role, Select, Spec, Unused};
+use isa_spec::{Feature, Format, Role, Select, Unused};
 
 use super::builder::{Builder, NO_SEMANTICS, Result, Unsupported};
 use super::memory::{Address, NO_ROWS, atomic_named};
@@ -10,47 +10,14 @@ use crate::graphics::{self, Level, TEXEL_BYTES, unit};
 use crate::memory::{Action, Addressing};
 use crate::registers::{Slot, scalar};
 
-/// The level of detail and the options that the end of a mnemonic names, such as `_c_b_cl`.
-fn suffixes(suffixes: &str, mut level: Level) -> (Level, u32) {
-    let mut options = 0;
-    for suffix in suffixes.split('_') {
-        match suffix {
-            "l" | "mip" => level = Level::Given,
-            "lz" => level = Level::Zero,
-            "d" | "cd" => level = Level::Gradients,
-            "o" => options |= option::OFFSET,
-            "b" => options |= option::BIAS,
-            "c" => options |= option::COMPARE,
-            "cl" => options |= option::CLAMP,
-            "pck" => options |= option::PACKED,
-            "sgn" => options |= option::SIGNED,
-            _ => {}
-        }
-    }
-    (level, options)
-}
-
 impl Builder<'_> {
     pub fn image(&mut self) -> Result {
-        let name = &self.inst.spec.mnemonic["image_".len()..];
-        let (stem, rest) = name.split_once('_').unwrap_or((name, ""));
-        // A chip that cannot choose a level has no mipmaps, and takes no derivatives.
-        let has_levels = Spec::find("image_sample_l", self.program.target).is_some();
-        let implicit = if has_levels { Level::Implicit } else { Level::Zero };
-        let (task, (level, options)) = match (stem, rest) {
-            ("sample", _) => (Task::Sample, suffixes(rest, implicit)),
-            ("gather4", _) => (Task::Gather, suffixes(rest, implicit)),
-            ("get", "lod") => (Task::Lod, (implicit, 0)),
-            ("get", "resinfo") => (Task::Measure, (Level::Given, 0)),
-            ("load" | "store", _) => (Task::Locate, suffixes(rest, Level::Zero)),
-            ("atomic", _) => (Task::Locate, (Level::Zero, 0)),
-            _ => return Err(Unsupported::ROW_GATHER),
-        };
-        let request = self.image_request(task, level, options)?;
+        let request = Request::of(self.inst, self.program.target)
+            .ok_or(Unsupported::ROW_GATHER)?;
         let sampler = self.inst.reg(Role::Sampler).map_or(scalar::ZERO, |reg| reg.index);
         let descriptors = Slot { low: self.reg(Role::Base)?.index, high: sampler };
         let (rows, scalars) = self.texture_unit(request, self.operand_rows(Role::Address)?, descriptors);
-        if task != Task::Locate {
+        if request.task() != Task::Locate {
             return self.deliver(request, rows);
         }
         let address = Address {
@@ -59,32 +26,17 @@ impl Builder<'_> {
             scalars: Slot { low: scalars.low + unit::DESCRIPTOR_RESULT, high: scalar::ZERO },
             offset: 0,
         };
-        if stem != "atomic" {
+        let Some(name) = self.inst.spec.mnemonic.strip_prefix("image_atomic_") else {
             return self.converted_access(request, scalars, |builder, action, rows| {
                 builder.access(address, action, TEXEL_BYTES as u8, rows, [rows; 2])
             });
-        }
-        let (atomic, data) = (atomic_named(rest)?.0, self.operand_rows(Role::Data0)?);
+        };
+        let (atomic, data) = (atomic_named(name)?.0, self.operand_rows(Role::Data0)?);
         let words = (request.channels().count() as u8 >> u8::from(atomic.has_second_operand())).clamp(1, 2);
         let result = self.returned_rows(4 * words);
         let second = Slot::at(data.low + u16::from(words));
         self.access(address, Action::Atomic(atomic), 4 * words, result, [data, second]);
         Ok(())
-    }
-
-    fn image_request(&self, task: Task, level: Level, options: u32) -> Result<Request> {
-        let modifiers = &self.inst.modifiers;
-        let flags = [
-            (modifiers.a16, option::A16),
-            (modifiers.d16, option::D16),
-            (modifiers.unorm, option::UNNORMALIZED),
-            (modifiers.da, option::ARRAY),
-            (modifiers.r128, option::SHORT_DESCRIPTOR),
-        ];
-        let options =
-            flags.into_iter().filter(|&(is_set, _)| is_set).fold(options, |all, (_, flag)| all | flag);
-        let request = Request::new(task, level, modifiers.dmask.max(1), options);
-        Ok(request.fitted_to(self.reg(Role::Address)?.count))
     }
 
     /// `name` follows `format_` in the mnemonic.

@@ -157,6 +157,7 @@ pub struct Translator<'a> {
     pub pool: Pool,
     pub lookouts: Lookouts,
     pub approximate_ulp: bool,
+    pub probes: Option<crate::check::helper::Probes<'a>>,
 }
 
 impl Translator<'_> {
@@ -196,6 +197,7 @@ impl Translator<'_> {
         let count = builder.index() - first + 1;
         let Builder { mut ops, mut kernels, .. } = builder;
         self.lookouts.post(&program.insts, &mut ops, &mut kernels);
+        self.probes.iter().for_each(|probes| probes.post(&mut ops, &mut kernels));
         let mut last_reads: Vec<Cell> = match exit {
             Exit::Branch { condition, .. } => condition.cells().collect(),
             Exit::Jump { address } => vec![Cell::Scalar(address), Cell::Scalar(address + 1)],
