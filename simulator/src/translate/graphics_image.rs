@@ -12,8 +12,7 @@ use crate::registers::{Slot, scalar};
 
 impl Builder<'_> {
     pub fn image(&mut self) -> Result {
-        let request = Request::of(self.inst, self.program.target)
-            .ok_or(Unsupported::ROW_GATHER)?;
+        let request = Request::of(self.inst, self.program.target).ok_or(Unsupported::ROW_GATHER)?;
         let sampler = self.inst.reg(Role::Sampler).map_or(scalar::ZERO, |reg| reg.index);
         let descriptors = Slot { low: self.reg(Role::Base)?.index, high: sampler };
         let (rows, scalars) = self.texture_unit(request, self.operand_rows(Role::Address)?, descriptors);

@@ -150,7 +150,9 @@ pub fn check_return(wave: &Wave, inst: u32, log: &mut Log) {
 }
 
 fn report_extra_lanes(wave: &Wave, log: &mut Log, inst: u32, what: &str, lanes: u64) {
-    if let Some(finding) = log.is_new(Kind::HelperLane, inst).then(|| extra_lanes(wave, log, what, lanes)).flatten() {
+    if let Some(finding) =
+        log.is_new(Kind::HelperLane, inst).then(|| extra_lanes(wave, log, what, lanes)).flatten()
+    {
         log.report(wave, inst, finding);
     }
 }

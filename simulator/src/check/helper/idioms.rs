@@ -3,8 +3,8 @@
 use isa_spec::{Direction, DppControl, Entry, Form, Function, Implicit, Inst, Program, Reg, Role, Value};
 
 use crate::alu::cross_lane::swizzle_map;
-use crate::graphics::request::Request;
 use crate::graphics::Level;
+use crate::graphics::request::Request;
 
 /// How many instructions apart the parts of an idiom may be.
 const REACH: usize = 256;

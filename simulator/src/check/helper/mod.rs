@@ -120,7 +120,7 @@ impl Tracker {
     /// Why the lanes that `inst` misses will be stale.
     #[inline(always)]
     fn cause_of_missing(&self, inst: u32, exec: u64) -> Cause {
-        match self.withheld(EXEC) & !exec == 0 && exec & !self.live != 0 {
+        match self.withheld(EXEC) & !exec == 0 {
             true => self.causes[usize::from(EXEC)],
             false => Cause { inst, switched_off: self.switched_off },
         }

@@ -198,7 +198,9 @@ impl List<'_> {
         let mut outputs = Vec::new();
         for &cell in results {
             match cell {
-                Cell::Row(row) if kernel.rule == Rule::Matrix => self.waiting.push(step(Transfer::Forget, row_key(row))),
+                Cell::Row(row) if kernel.rule == Rule::Matrix => {
+                    self.waiting.push(step(Transfer::Forget, row_key(row)))
+                }
                 Cell::Row(row) => outputs.push(row_key(row)),
                 Cell::Scalar(slot) if slot % 2 == 1 && results.contains(&Cell::Scalar(slot - 1)) => {}
                 Cell::Scalar(slot) => self.waiting.push(step(Transfer::Forget, pair_key(slot))),
