@@ -22,6 +22,8 @@ pub struct Program {
     pub functions: Vec<Function>,
     /// Symbols that the file uses but does not define.
     pub externals: Vec<Label>,
+    /// Where the functions start that [`assemble_valid_functions`](crate::assemble_valid_functions) left out.
+    pub left_out: Vec<Label>,
 }
 
 impl Program {

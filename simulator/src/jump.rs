@@ -62,6 +62,12 @@ fn jump(dispatch: &Dispatch, wave: &mut Wave, inst: u32, mut address: u64, env: 
     } else if address == map::RETURN_ADDRESS {
         waits::check_return(dispatch, wave, inst, &mut env.log);
         wave.status = Status::Ended;
+    } else if let Some(callee) = program.left_out.iter().find(|function| function.address == address) {
+        let message = format!(
+            "the wave calls `{}`, which has an instruction that {} lacks",
+            callee.name, program.target.name
+        );
+        env.log.stop(wave, inst, Finding::new(Kind::Unsupported, message));
     } else {
         let message = format!("the wave jumps to address {address:#x}, where there is no instruction");
         env.log.stop(wave, inst, Finding::new(Kind::MemoryFault, message));

@@ -30,6 +30,8 @@ pub struct Cache<'a> {
     recent: Vec<u32>,
     /// By first instruction, context and greatest length.
     all: FxHashMap<(u32, Context, u32), u32>,
+    /// Addresses that were jumped to, each with its instruction, in the place that its low bits give.
+    targets: [(u64, u32); 64],
 }
 
 impl Cache<'_> {
@@ -119,6 +121,7 @@ impl<'a> Machine<'a> {
             blocks: Vec::new(),
             recent: vec![0; program.insts.len()],
             all: FxHashMap::default(),
+            targets: [(0, NOWHERE); _],
         };
         Machine { dispatch, cache, entries: Entries::default() }
     }
@@ -177,6 +180,19 @@ impl<'a> Machine<'a> {
                     }
                 }
                 Exit::Sleep if wave.pc != NOWHERE => break,
+                Exit::Barrier if wave.status == Status::Ready => wave.status = Status::AtBarrier,
+                Exit::Jump { address } => {
+                    let address = wave.registers.scalars.pair(address);
+                    let known = &mut self.cache.targets[(address / 4 % 64) as usize];
+                    if known.0 != address {
+                        *known =
+                            (address, dispatch.program.inst_at(address).map_or(NOWHERE, |inst| inst as u32));
+                    }
+                    match known.1 {
+                        NOWHERE => jump::leave(dispatch, wave, block, &mut env),
+                        target => wave.pc = target,
+                    }
+                }
                 _ => jump::leave(dispatch, wave, block, &mut env),
             }
             if wave.pc == NOWHERE && wave.status == Status::Ready {

@@ -123,6 +123,12 @@ impl Scalars {
         bytemuck::pod_read_unaligned(bytemuck::cast_slice(&self.0[slot..slot + 2]))
     }
 
+    /// A pair that may just have been written in two steps, which the host cannot forward to one load.
+    #[inline(always)]
+    pub fn halves(&self, slot: u16) -> u64 {
+        u64::from(self.get(slot)) | u64::from(self.get(slot.wrapping_add(1))) << 32
+    }
+
     #[inline(always)]
     pub fn set_pair(&mut self, slot: u16, value: u64) {
         let slot = usize::from(slot % scalar::SLOTS);

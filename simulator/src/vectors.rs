@@ -2,7 +2,7 @@
 //!
 //! Nothing here takes a closure: one that is not inlined loses the SIMD level of its handler.
 
-use std::ops::{Add, BitAnd, BitOr, Mul, Shl, Shr, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Shl, Shr, Sub};
 
 use bytemuck::cast;
 use fearless_simd::{prelude::*, u32x16};
@@ -96,6 +96,23 @@ impl<S: Simd> Vectors<S> {
         joined(each_chunk!(i => self.0[i].simd_le(limit).to_bitmask()))
     }
 
+    #[inline(always)]
+    fn only(self, lanes: u64) -> Self {
+        if lanes == lanes::ALL_LANES { self } else { self.select(lanes, Self::splat(self.simd(), 0)) }
+    }
+
+    #[inline(always)]
+    pub fn are_zero(self, lanes: u64) -> bool {
+        let [a, b, c, d] = self.only(lanes).0;
+        (a | b | c | d).simd_eq(0).all_true()
+    }
+
+    #[inline(always)]
+    pub fn are_at_most(self, limit: u32, lanes: u64) -> bool {
+        let [a, b, c, d] = self.only(lanes).0;
+        a.max(b).max(c.max(d)).simd_le(limit).all_true()
+    }
+
     /// The mask of the lanes that are equal.
     #[inline(always)]
     pub fn equal(self, other: Self) -> u64 {
@@ -133,4 +150,4 @@ macro_rules! operators {
     };
 }
 
-operators!(Add add, Sub sub, Mul mul, BitAnd bitand, BitOr bitor; Shl shl, Shr shr);
+operators!(Add add, Sub sub, Mul mul, BitAnd bitand, BitOr bitor, BitXor bitxor; Shl shl, Shr shr);

@@ -70,6 +70,7 @@ impl Assembler<'_> {
             labels,
             functions,
             externals,
+            left_out: Vec::new(),
         })
     }
 

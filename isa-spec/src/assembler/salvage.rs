@@ -1,5 +1,7 @@
 //! Sets aside the functions that have an invalid instruction, and keeps the rest of the file.
 
+use std::collections::HashSet;
+
 use super::Assembler;
 use super::error::{AsmError, Fault, Location, Result};
 use super::limits::MAX_SET_ASIDE_ERRORS;
@@ -50,6 +52,9 @@ impl Assembler<'_> {
             }
             first == end
         });
+        let names: HashSet<&str> = invalid.iter().map(|function| function.name.as_str()).collect();
+        program.left_out =
+            program.labels.iter().filter(|label| names.contains(label.name.as_str())).cloned().collect();
         let outside = errors_by_inst.into_iter().filter(|&(index, _)| !removed[index]);
         self.diagnostics.add_all(outside.map(|(_, error)| error));
 

@@ -1,6 +1,6 @@
 //! Follows garbage through a block, and reports it where it decides an address, a branch, or who acts.
 
-use crate::alu::Rule;
+use crate::alu::{Rule, Shape};
 use crate::memory::{Env, Space};
 use crate::op::{self, Op};
 use crate::registers::{Cell, scalar};
@@ -15,9 +15,19 @@ pub fn run_carefully(wave: &mut Wave, block: &Block, first: usize, env: &mut Env
     if first == 0 {
         check_entry(wave, block, env);
     }
-    for index in first..block.ops.len() {
-        run_op(wave, block, index, env);
+    // Operations that meet no garbage are put off, to be run together.
+    let (mut waiting, mut exec) = (first, wave.exec());
+    for (index, (op, kernel)) in block.ops.iter().zip(&block.kernels).enumerate().skip(first) {
+        if wave.status == Status::Stopped {
+            return;
+        }
+        if kernel.shape == Shape::Other || !wave.shadow.admit(op, kernel, exec) {
+            op::run(wave, &block.ops[waiting..index], env);
+            run_op(wave, block, index, env);
+            (waiting, exec) = (index + 1, wave.exec());
+        }
     }
+    op::run(wave, &block.ops[waiting..], env);
     check_exit(wave, block, env);
 }
 

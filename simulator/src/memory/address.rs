@@ -17,8 +17,8 @@ pub struct Addresses<S: Simd> {
     pub space: Space,
     pub base: u64,
     pub offsets: Vectors<S>,
-    /// The lanes described, which share a space and a base. Always includes the first one asked for.
-    pub covered: u64,
+    /// Zero in the lanes described, which share a space and a base. The first one asked for is among them.
+    pub elsewhere: Vectors<S>,
     /// The others read zero and write nothing.
     pub in_range: u64,
     /// False if a lane's bytes are not side by side, or not all on one side of a bound.
@@ -35,15 +35,22 @@ pub struct Part {
 impl<S: Simd> Addresses<S> {
     #[inline(always)]
     fn new(space: Space, base: u64, offsets: Vectors<S>) -> Self {
-        Addresses { space, base, offsets, covered: ALL_LANES, in_range: ALL_LANES, is_whole: true }
+        Addresses {
+            space,
+            base,
+            offsets,
+            elsewhere: Vectors::splat(offsets.simd(), 0),
+            in_range: ALL_LANES,
+            is_whole: true,
+        }
     }
 
     /// 64-bit addresses, for the lanes that have the same high word as the first of `lanes`.
     #[inline(always)]
     fn wide(base: u64, low: Vectors<S>, high: &lanes::Row, lanes: u64) -> Self {
         let lead = high[lanes::first(lanes)];
-        let covered = Vectors::load(low.simd(), high).equal_to(lead);
-        Addresses { covered, ..Self::new(Space::Global, base.wrapping_add(u64::from(lead) << 32), low) }
+        let elsewhere = Vectors::load(low.simd(), high) ^ lead;
+        Addresses { elsewhere, ..Self::new(Space::Global, base.wrapping_add(u64::from(lead) << 32), low) }
     }
 
     /// A wave's scratch interleaves the dwords of its lanes.
@@ -58,15 +65,16 @@ impl<S: Simd> Addresses<S> {
     /// Whether these are all the addresses of `lanes`, and each moves its bytes in one piece.
     #[inline(always)]
     pub fn are_plain(&self, lanes: u64) -> bool {
-        lanes & !(self.covered & self.in_range) == 0 && self.is_whole
+        self.elsewhere.are_zero(lanes) && lanes & !self.in_range == 0 && self.is_whole
     }
 }
 
+/// `addressing` is the operation's own, which a handler may know as a constant.
 #[inline(always)]
 pub fn locate<S: Simd>(
     simd: S,
     registers: &Registers,
-    op: &Op,
+    (op, addressing): (&Op, Addressing),
     env: &Env,
     part: Part,
     lanes: u64,
@@ -76,10 +84,10 @@ pub fn locate<S: Simd>(
     let constant = op.imm.wrapping_add(part.byte);
     let signed_constant = constant as i32 as u64;
     let scalar_offset = registers.scalars.get(scalars.high);
-    match op.access.addressing {
+    match addressing {
         Addressing::Wide => Addresses::wide(signed_constant, low, registers.row(vector.high), lanes),
         Addressing::Based => {
-            let base = registers.scalars.pair(scalars.low).wrapping_add(signed_constant);
+            let base = registers.scalars.halves(scalars.low).wrapping_add(signed_constant);
             Addresses::new(Space::Global, base, low)
         }
         Addressing::Flat => {
@@ -88,11 +96,11 @@ pub fn locate<S: Simd>(
             let local = match global.base.wrapping_sub(signed_constant) {
                 map::SHARED_APERTURE => Addresses::new(Space::Lds, 0, low + constant),
                 map::PRIVATE_APERTURE => {
-                    Addresses::private(low + constant, part.size, lanes & global.covered)
+                    Addresses::private(low + constant, part.size, lanes & global.elsewhere.equal_to(0))
                 }
                 _ => return global,
             };
-            Addresses { covered: global.covered, ..local }
+            Addresses { elsewhere: global.elsewhere, ..local }
         }
         Addressing::Private => {
             Addresses::private(low + constant.wrapping_add(scalar_offset), part.size, lanes)
@@ -101,7 +109,7 @@ pub fn locate<S: Simd>(
         Addressing::AlignedLds | Addressing::Gds => {
             let alignment = u32::from(op.access.bytes).next_power_of_two();
             let offsets = ((low + op.imm) & !(alignment - 1)) + part.byte;
-            let (space, base, limit) = match op.access.addressing {
+            let (space, base, limit) = match addressing {
                 Addressing::Gds => (Space::Gds, scalar_offset >> 16, scalar_offset & 0xffff),
                 _ => (Space::Lds, 0, scalar_offset),
             };
@@ -113,7 +121,7 @@ pub fn locate<S: Simd>(
         }
         Addressing::Buffer | Addressing::IndexedBuffer => {
             let descriptor = Descriptor(registers.scalars.words(scalars.low));
-            let is_indexed = op.access.addressing == Addressing::IndexedBuffer;
+            let is_indexed = addressing == Addressing::IndexedBuffer;
             if descriptor.is_usual_scratch(env.generation) && !is_indexed {
                 let private = Addresses::private(low + constant, part.size, lanes);
                 let base = descriptor.0[0].wrapping_add(scalar_offset);
@@ -151,7 +159,7 @@ pub fn scalar_address(registers: &Registers, op: &Op, env: &Env, part: Part) -> 
     let offset =
         i64::from(op.imm as i32) + i64::from(registers.scalars.get(scalars.high)) + i64::from(part.byte);
     if op.access.addressing == Addressing::Scalar {
-        return (registers.scalars.pair(scalars.low).wrapping_add_signed(offset) & !3, true);
+        return (registers.scalars.halves(scalars.low).wrapping_add_signed(offset) & !3, true);
     }
     let descriptor = Descriptor(registers.scalars.words(scalars.low)).or_made_up(env.memory);
     let unit = if env.generation == Generation::Gfx8 { 1 } else { descriptor.stride().max(1) };
@@ -168,7 +176,7 @@ fn below<S: Simd>(offsets: Vectors<S>, limit: u32, size: u32) -> u64 {
 /// Whether no lane's access crosses from one element of `2^shift` bytes into the next.
 #[inline(always)]
 fn within_elements<S: Simd>(offsets: Vectors<S>, shift: u32, size: u32, lanes: u64) -> bool {
-    lanes & !below(offsets & ((1 << shift) - 1), 1 << shift, size) == 0
+    size <= 1 << shift && (offsets & ((1 << shift) - 1)).are_at_most((1 << shift) - size, lanes)
 }
 
 /// Private offsets from here up cannot be interleaved in 32 bits, and are all taken as this one.

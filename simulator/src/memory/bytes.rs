@@ -94,12 +94,12 @@ impl SharedBytes {
                 assert!(pointer.is_aligned());
                 // SAFETY: The pointer is in bounds and aligned.
                 let cell = unsafe { <$atomic>::from_ptr(pointer) };
-                let new = |old: $integer| new(old.into()) as $integer;
+
                 if contended {
-                    cell.update(SeqCst, SeqCst, new).into()
+                    cell.update(SeqCst, SeqCst, |old| new(old.into()) as $integer).into()
                 } else {
                     let old = cell.load(std::sync::atomic::Ordering::Relaxed);
-                    cell.store(new(old), std::sync::atomic::Ordering::Relaxed);
+                    cell.store(new(old.into()) as $integer, std::sync::atomic::Ordering::Relaxed);
                     old.into()
                 }
             }};

@@ -84,8 +84,9 @@ impl Body for General {
 
 fn collect(wave: &Wave, op: &Op, env: &Env, part: Part, mut pending: u64, found: &mut Vec<Piece>) {
     while pending != 0 {
-        let addresses = locate(baseline_simd(), &wave.registers, op, env, part, pending);
-        let covered = pending & addresses.covered;
+        let addresses =
+            locate(baseline_simd(), &wave.registers, (op, op.access.addressing), env, part, pending);
+        let covered = pending & addresses.elsewhere.equal_to(0);
         pending &= !covered;
         if !addresses.is_whole && part.size > 1 && !matches!(op.access.action, Action::Atomic(_)) {
             for byte in part.byte..part.byte + part.size {

@@ -181,7 +181,7 @@ impl Local {
     pub fn is_clean<S: Simd>(&mut self, offsets: Vectors<S>, lanes: u64, size: u32) -> bool {
         let (start, len) = (self.clean.start, self.clean.end - self.clean.start);
         if self.region.shadow.get().is_none()
-            || len >= size && lanes & !(offsets - start).at_most(len - size) == 0
+            || len >= size && (offsets - start).are_at_most(len - size, lanes)
         {
             return true;
         }

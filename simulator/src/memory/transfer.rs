@@ -10,7 +10,7 @@ use super::atomic::Atomic;
 use super::bytes::SharedBytes;
 use super::region::{Local, Region};
 use super::window::{Element, Window};
-use super::{Access, Action, Env, Space, pieces};
+use super::{Access, Action, Addressing, Env, Space, pieces};
 use crate::alu::Mode;
 use crate::lanes::{self, LANES, Words};
 use crate::op::{self, Body, Handler, Host, Op, Outcome};
@@ -21,7 +21,25 @@ use crate::wave::{Status, Wave};
 
 pub fn handler(access: Access) -> fn(Host) -> Handler {
     fn sized<T: Element, const N: usize>(action: Action) -> fn(Host) -> Handler {
-        if action == Action::Load { Host::handler::<Load<T, N>> } else { Host::handler::<Store<T, N>> }
+        of_form::<T, N, AnyForm>(action)
+    }
+    fn of_form<T: Element, const N: usize, F: Form>(action: Action) -> fn(Host) -> Handler {
+        if action == Action::Load { Host::handler::<Load<T, N, F>> } else { Host::handler::<Store<T, N, F>> }
+    }
+    // Single dwords are the commonest by far, and have the least data to spread the cost of a choice over.
+    macro_rules! dword {
+        ($($addressing:ident)*) => {
+            match access.addressing {
+                $(Addressing::$addressing => {
+                    struct Known;
+                    impl Form for Known {
+                        const ADDRESSING: Option<Addressing> = Some(Addressing::$addressing);
+                    }
+                    of_form::<u32, 1, Known>(access.action)
+                })*
+                _ => sized::<u32, 1>(access.action),
+            }
+        };
     }
     match (access.action, access.bytes) {
         (Action::Load, 4) if access.is_scalar() => |_| op::baseline::<ScalarLoad<1>>,
@@ -34,12 +52,21 @@ pub fn handler(access: Access) -> fn(Host) -> Handler {
         (Action::Atomic(_), _) => Host::handler::<Update<2>>,
         (action, 1) => sized::<u8, 1>(action),
         (action, 2) => sized::<u16, 1>(action),
-        (action, 4) => sized::<u32, 1>(action),
+        (_, 4) => dword!(Wide Based Private Lds Buffer),
         (action, 8) => sized::<u32, 2>(action),
         (action, 12) => sized::<u32, 3>(action),
         (action, _) => sized::<u32, 4>(action),
     }
 }
+
+/// The addressing of all the operations that a handler serves, if they share one.
+trait Form {
+    const ADDRESSING: Option<Addressing> = None;
+}
+
+struct AnyForm;
+
+impl Form for AnyForm {}
 
 /// Where the lanes of an access go.
 struct Target<'a, S: Simd, T, const N: usize> {
@@ -54,14 +81,21 @@ struct Target<'a, S: Simd, T, const N: usize> {
 
 /// Some lane must be active.
 #[inline(always)]
-fn target<'a, S: Simd, T: Element, const N: usize>(
+fn target<'a, S: Simd, T: Element, const N: usize, F: Form>(
     simd: S,
     (registers, scratch): (&Registers, &'a mut Local),
     op: &Op,
     env: &'a mut Env,
 ) -> Option<Target<'a, S, T, N>> {
     let (exec, size) = (registers.exec(), size_of::<[T; N]>() as u32);
-    let addresses = locate(simd, registers, op, env, Part { byte: 0, size }, exec);
+    let addresses = locate(
+        simd,
+        registers,
+        (op, F::ADDRESSING.unwrap_or(op.access.addressing)),
+        env,
+        Part { byte: 0, size },
+        exec,
+    );
     if !addresses.are_plain(exec) {
         return None;
     }
@@ -104,11 +138,11 @@ impl<S: Simd, T: Element, const N: usize> Target<'_, S, T, N> {
     #[inline(always)]
     fn is_free_of_garbage(&self, exec: u64) -> bool {
         let Some(shadow) = self.shadow else { return true };
-        let mut clean = exec;
+        let mut any = Vectors::splat(self.window.offsets.simd(), 0);
         for garbage in self.window.over(shadow).load() {
-            clean &= garbage.equal_to(0);
+            any = any | garbage;
         }
-        clean == exec
+        any.are_zero(exec)
     }
 }
 
@@ -138,16 +172,16 @@ fn execute_generally(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
     outcome == Outcome::Finished && wave.status != Status::Stopped && is_clean
 }
 
-struct Load<T, const N: usize>(PhantomData<T>);
+struct Load<T, const N: usize, F>(PhantomData<(T, F)>);
 
-impl<T: Element, const N: usize> Body for Load<T, N> {
+impl<T: Element, const N: usize, F: Form> Body for Load<T, N, F> {
     #[inline(always)]
     fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
         let exec = wave.registers.exec();
         if exec == 0 {
             return true;
         }
-        let Some(target) = target::<S, T, N>(simd, (&wave.registers, &mut wave.scratch), op, env) else {
+        let Some(target) = target::<S, T, N, F>(simd, (&wave.registers, &mut wave.scratch), op, env) else {
             return false;
         };
         if !target.is_free_of_garbage(exec) {
@@ -164,9 +198,9 @@ impl<T: Element, const N: usize> Body for Load<T, N> {
     general_case!();
 }
 
-struct Store<T, const N: usize>(PhantomData<T>);
+struct Store<T, const N: usize, F>(PhantomData<(T, F)>);
 
-impl<T: Element, const N: usize> Body for Store<T, N> {
+impl<T: Element, const N: usize, F: Form> Body for Store<T, N, F> {
     #[inline(always)]
     fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
         let (exec, data) = (wave.registers.exec(), op.sources[2].low);
@@ -176,7 +210,7 @@ impl<T: Element, const N: usize> Body for Store<T, N> {
         if moves_garbage(wave, data, N, exec) {
             return false;
         }
-        let target = target::<S, T, N>(simd, (&wave.registers, &mut wave.scratch), op, env);
+        let target = target::<S, T, N, F>(simd, (&wave.registers, &mut wave.scratch), op, env);
         let Some(target) = target.filter(|target| target.region.writable) else { return false };
         let zeros = [Vectors::splat(simd, 0); N];
         let mut rows = zeros;
@@ -206,7 +240,7 @@ impl Body for WithGarbage {
             return true;
         }
         let Some(Target { space, region, window, is_shared, .. }) =
-            target::<S, u32, 1>(simd, (&wave.registers, &mut wave.scratch), op, env)
+            target::<S, u32, 1, AnyForm>(simd, (&wave.registers, &mut wave.scratch), op, env)
         else {
             return false;
         };
@@ -251,11 +285,12 @@ impl<const N: usize> Body for Update<N> {
         if atomic.has_second_operand() || moves_garbage(wave, data.low, N, exec) {
             return false;
         }
-        let Some(target) = target::<S, u32, N>(simd, (&wave.registers, &mut wave.scratch), op, env) else {
+        let Some(target) = target::<S, u32, N, AnyForm>(simd, (&wave.registers, &mut wave.scratch), op, env)
+        else {
             return false;
         };
-        let aligned = (target.window.offsets & (size - 1)).equal_to(0);
-        if exec & !aligned != 0 || !target.region.writable || !target.is_free_of_garbage(exec) {
+        let is_aligned = (target.window.offsets & (size - 1)).are_zero(exec);
+        if !is_aligned || !target.region.writable || !target.is_free_of_garbage(exec) {
             return false;
         }
         target.region.mark_written();

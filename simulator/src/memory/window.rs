@@ -57,10 +57,10 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         let start = i64::from(offsets.leader(lanes)) - lanes::first(lanes) as i64 * i64::from(Self::SIZE);
         let ramp = Vectors::lane_ids(offsets.simd()) * Self::SIZE + start as u32;
         let has_room = start >= lowest && start + LANES as i64 * i64::from(Self::SIZE) <= end;
-        let is_run = lanes & !offsets.equal(ramp) == 0 && has_room;
+        let is_run = has_room && (offsets ^ ramp).are_zero(lanes);
         if !is_run {
             let span = u32::try_from(end.saturating_sub(lowest).saturating_sub(Self::SIZE.into())).ok()?;
-            if lanes & !(offsets - lowest as u32).at_most(span) != 0 {
+            if !(offsets - lowest as u32).are_at_most(span, lanes) {
                 return None;
             }
         }
@@ -166,10 +166,10 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
             // SAFETY: The host has AVX-512, and each offset is that of a lane in the window.
             return bytemuck::cast(unsafe { std::arch::x86_64::_mm512_i32gather_epi32::<1>(signed, middle) });
         }
-        let mut words = offsets.to_array();
-        for word in &mut words {
+        let (offsets, mut words) = (offsets.to_array(), [0; CHUNK]);
+        for (word, &offset) in words.iter_mut().zip(&offsets) {
             // SAFETY: Each offset is that of a lane in the window.
-            *word = unsafe { base.byte_add(*word as usize).read_unaligned() }.into();
+            *word = unsafe { base.byte_add(offset as usize).read_unaligned() }.into();
         }
         words
     }

@@ -16,10 +16,11 @@ use fearless_simd::Simd;
 pub use propagate::propagate;
 pub use summary::Summary;
 
+use crate::alu::{Kernel, Port};
 use crate::lanes::{self, Row};
 use crate::memory::Space;
-use crate::op::baseline_simd;
-use crate::registers::{Cell, Layout, row, scalar};
+use crate::op::{Op, baseline_simd};
+use crate::registers::{Cell, Layout, Place, Slot, row, scalar};
 use crate::vectors::Vectors;
 
 /// Where unknown bits came from.
@@ -131,6 +132,35 @@ impl Shadow {
         self.rows[row::VGPRS.into()..].copy_from_slice(&start.rows[row::VGPRS.into()..]);
         self.forget_origins();
         self.epoch.0 += 1;
+    }
+
+    /// If an operation that has only its ports reads nothing unknown, marks what it writes as known and returns true.
+    #[inline(always)]
+    pub fn admit(&mut self, op: &Op, kernel: &Kernel, exec: u64) -> bool {
+        let is_suspect = |(port, slot): (&Port, &Slot)| match port.place {
+            Place::None => false,
+            Place::Row => self.lanes(slot.low) & exec != 0,
+            Place::RowPair => (self.lanes(slot.low) | self.lanes(slot.high)) & exec != 0,
+            Place::Scalar => self.scalars.suspects.contains(slot.low),
+            Place::ScalarPair | Place::LaneMask => self.scalars.pair(slot.low) != 0,
+        };
+        if kernel.sources.iter().zip(&op.sources).any(is_suspect) || self.scalars.pair(scalar::EXEC) != 0 {
+            return false;
+        }
+        self.define(kernel.result.place, op.result, exec);
+        self.define(kernel.flag, Slot::at(op.flag), exec);
+        true
+    }
+
+    #[inline(always)]
+    fn define(&mut self, place: Place, slot: Slot, exec: u64) {
+        match place {
+            Place::None => {}
+            Place::Row => self.set_lanes(slot.low, exec, 0),
+            Place::RowPair => [slot.low, slot.high].into_iter().for_each(|row| self.set_lanes(row, exec, 0)),
+            Place::Scalar => self.scalars.set(slot.low, 0),
+            Place::ScalarPair | Place::LaneMask => self.scalars.set_words(slot.low, &[0; 2]),
+        }
     }
 
     pub fn forget_origins(&mut self) {

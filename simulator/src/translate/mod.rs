@@ -96,7 +96,7 @@ impl Condition {
 
     #[inline(always)]
     pub fn holds(&self, registers: &Registers) -> bool {
-        (registers.scalars.pair(self.slot) & self.mask != 0) == self.if_nonzero
+        (registers.scalars.halves(self.slot) & self.mask != 0) == self.if_nonzero
     }
 
     pub fn cells(self) -> impl Iterator<Item = Cell> {
