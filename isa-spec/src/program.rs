@@ -11,6 +11,8 @@ pub struct Program {
     pub xnack: Option<bool>,
     pub sram_ecc: Option<bool>,
     pub code_object_version: u8,
+    /// Its functions may follow the `amdgpu_gfx` convention, which assembly does not tell from the usual one.
+    pub may_have_graphics_calls: bool,
     /// In address order. Alignment padding between instructions is present as `s_nop`.
     /// Other data in the code leaves a gap: an instruction need not start where the one before it ends.
     pub insts: Vec<Inst>,

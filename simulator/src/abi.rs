@@ -1,6 +1,6 @@
 //! LLVM's calling convention for functions.
 
-use isa_spec::{RegFile, Role};
+use isa_spec::{Feature, Reg, RegFile, Role, Target};
 use rand::Rng;
 
 use crate::Dispatch;
@@ -11,8 +11,12 @@ use crate::setup::Convention;
 use crate::shadow::{Origin, Source};
 use crate::wave::Wave;
 
-/// The SGPR pair. The stack pointer follows it, and then the frame pointer.
+/// A pair of SGPRs.
 pub const RETURN_ADDRESS: u16 = 30;
+const STACK_POINTER: u16 = 32;
+const FRAME_POINTER: u16 = 33;
+/// How many a function can allocate on any chip.
+pub const SGPRS: u16 = 104;
 pub const ARGUMENT_VGPRS: u16 = 32;
 /// Leaves room below for the caller's frame, whether it counts the bytes of a wave or of a lane.
 pub const STACK_POINTER_AT_ENTRY: u32 = 0x4000;
@@ -23,12 +27,34 @@ pub fn caller_exec(inputs: &Inputs) -> u64 {
     (random.next_u64() | random.next_u64() | 1) & !(1 << 63)
 }
 
-/// From `v40` up, every other run of eight VGPRs is the callee's to preserve, as are the AGPRs from `a32`.
-pub fn is_callee_saved(file: RegFile, index: u16) -> bool {
-    match file {
-        RegFile::Vector => index >= 40 && index / 8 % 2 == 1,
-        RegFile::Accumulator => index >= 32,
-        RegFile::Scalar => index >= RETURN_ADDRESS,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallingConvention {
+    C,
+    /// `amdgpu_gfx`.
+    Graphics,
+}
+
+impl CallingConvention {
+    /// As LLVM 21 has it. Earlier releases preserve all that it does, and more.
+    pub fn preserves_scalar(self, index: u16) -> bool {
+        match (self, index) {
+            (_, STACK_POINTER | FRAME_POINTER | 96..) => true,
+            (CallingConvention::C, _) => index >= STACK_POINTER && index / 8 % 2 == 0,
+            (CallingConvention::Graphics, _) => matches!(index, 4..RETURN_ADDRESS | 64..),
+        }
+    }
+
+    pub fn result_vgprs(self) -> u16 {
+        if self == CallingConvention::C { ARGUMENT_VGPRS } else { 136 }
+    }
+}
+
+/// From `v40` up, every other run of eight VGPRs is the callee's to preserve. So are the AGPRs from `a32`,
+/// where they share a file with those.
+pub fn is_callee_saved(reg: Reg, target: &Target) -> bool {
+    match reg.file {
+        RegFile::Accumulator => reg.index >= 32 && target.has(Feature::UnifiedVgprs),
+        _ => reg.index >= 40 && reg.index / 8 % 2 == 1,
     }
 }
 
@@ -43,7 +69,8 @@ pub fn call_missing_function(
     let (inputs, exec) = (&dispatch.memory.inputs, wave.exec());
     let origin = Origin { source: Source::Call, inst };
     for row in wave.layout.state() {
-        let Some(reg) = wave.layout.reg(Cell::Row(row)).filter(|reg| !is_callee_saved(reg.file, reg.index))
+        let Some(reg) =
+            wave.layout.reg(Cell::Row(row)).filter(|reg| !is_callee_saved(*reg, dispatch.program.target))
         else {
             continue;
         };

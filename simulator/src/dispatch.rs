@@ -2,6 +2,7 @@
 
 use isa_spec::{Function, Program};
 
+use crate::check::race::{History, Races};
 use crate::check::waits::States;
 use crate::graphics::{Pixels, Textures};
 use crate::launch::{Launch, LaunchError, limits};
@@ -27,6 +28,7 @@ pub struct Dispatch<'a> {
     pub(crate) start: Start,
     pub(crate) threads: usize,
     pub(crate) checks: bool,
+    pub(crate) races: Races,
     pub(crate) wait_states: States,
     pub(crate) approximate_ulp: bool,
     arguments: Vec<ArgReport>,
@@ -59,13 +61,19 @@ impl<'a> Dispatch<'a> {
                     limits::THREADS
                 )));
             }
-            _ if grid.group_count() == 1 => 1,
+            _ if grid.group_count() == 1 || launch.global_races => 1,
             Some(threads) => threads,
             None => std::thread::available_parallelism().map_or(1, usize::from),
         };
         let is_incomplete = Arguments::are_incomplete(convention, &launch);
         let arguments = Arguments::new(program, convention, &grid, &mut launch, &inputs)?;
-        let layout = setup::layout(program, function, convention);
+        let code = setup::reachable_code(program, function, convention);
+        let layout = setup::layout(program, code.clone(), convention);
+        let shares_lds = grid.waves_per_group() > 1 && (arguments.lds_size > 0 || arguments.lds_is_unknown);
+        let races = match launch.checks && (shares_lds || launch.global_races) {
+            true => Races::new(program, code, launch.global_races),
+            false => Races::default(),
+        };
         let mut start =
             Start::new((program, function, convention), (layout, &grid, &arguments), &launch, &inputs)?;
         start.pixels = pixels;
@@ -102,6 +110,7 @@ impl<'a> Dispatch<'a> {
             start,
             threads,
             checks,
+            races,
             wait_states: States::default(),
             approximate_ulp: launch.approximate_ulp,
             arguments,
@@ -159,11 +168,17 @@ impl<'a> Dispatch<'a> {
         Log { entries, program: self.program, arguments: &self.arguments, has_several_waves }
     }
 
-    pub(crate) fn env<'b>(&'b self, lds: &'b mut Local, entries: &'b mut Entries) -> Env<'b> {
+    pub(crate) fn env<'b>(
+        &'b self,
+        (lds, history): (&'b mut Local, &'b mut History),
+        entries: &'b mut Entries,
+    ) -> Env<'b> {
         let generation = self.program.target.generation;
         Env {
             memory: &self.memory,
             lds,
+            races: &self.races,
+            history,
             log: self.log(entries),
             host: self.host,
             generation,

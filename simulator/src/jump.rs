@@ -4,7 +4,7 @@ use isa_spec::Program;
 
 use crate::Dispatch;
 use crate::abi;
-use crate::check::waits;
+use crate::check::{self, waits};
 use crate::log::Log;
 use crate::memory::{Env, map};
 use crate::report::{Finding, Kind};
@@ -61,6 +61,9 @@ fn jump(dispatch: &Dispatch, wave: &mut Wave, inst: u32, mut address: u64, env: 
         wave.pc = target as u32;
     } else if address == map::RETURN_ADDRESS {
         waits::check_return(dispatch, wave, inst, &mut env.log);
+        if dispatch.checks {
+            check::abi::check_return(dispatch, wave, inst, &mut env.log);
+        }
         wave.status = Status::Ended;
     } else if let Some(callee) = program.left_out.iter().find(|function| function.address == address) {
         let message = format!(

@@ -26,6 +26,8 @@ pub struct Launch {
     /// Where hardware approximates (`v_rcp`, `v_sqrt`, `v_sin` and their kin), give the result that is one ulp
     /// from the correctly rounded one, on the other side of the true value.
     pub approximate_ulp: bool,
+    /// The checks look for races in global memory too. That takes one thread.
+    pub global_races: bool,
     /// Default: the widest that the host has.
     pub simd: Option<SimdLevel>,
     /// Draws a triangle with a pixel shader, in a picture this many pixels across.
@@ -50,6 +52,7 @@ impl Default for Launch {
             max_steps: None,
             checks: true,
             approximate_ulp: false,
+            global_races: false,
             simd: None,
             render: None,
             texture: None,

@@ -115,6 +115,7 @@ impl<'a> Machine<'a> {
             lookouts: Lookouts::new(dispatch),
             approximate_ulp: dispatch.approximate_ulp,
             probes: crate::check::helper::Probes::new(dispatch),
+            races: &dispatch.races,
         };
         let cache = Cache {
             translator,
@@ -153,7 +154,7 @@ impl<'a> Machine<'a> {
         if wave.status != Status::Ready {
             return;
         }
-        let mut env = dispatch.env(&mut group.lds, &mut self.entries);
+        let mut env = dispatch.env((&mut group.lds, &mut group.history), &mut self.entries);
         self.cache.translator.pool.supply(&mut wave.registers, &mut wave.stock);
         if wave.pc == NOWHERE {
             jump::fall_off(dispatch, wave, NOWHERE, &mut env.log);

@@ -36,6 +36,12 @@ pub enum Outcome {
 #[inline(always)]
 pub fn run(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
     match ops {
+        // An unoptimised build makes no tail calls, and its frames are large.
+        [_, _, ..] if cfg!(debug_assertions) => {
+            let stops = |op: &Op| (op.run)(wave, std::slice::from_ref(op), env) != Outcome::Finished;
+            let distance = ops.iter().position(stops).and_then(|index| NonZeroUsize::new(ops.len() - index));
+            distance.map_or(Outcome::Finished, Outcome::Interrupted)
+        }
         [next, ..] => (next.run)(wave, ops, env),
         [] => Outcome::Finished,
     }

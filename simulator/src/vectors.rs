@@ -1,6 +1,7 @@
 //! A row held in the host's vector registers.
 //!
-//! Nothing here takes a closure: one that is not inlined loses the SIMD level of its handler.
+//! Nothing here takes a closure: one that is not inlined loses the SIMD level of its handler. An
+//! unoptimised build inlines none of it, because that would take a megabyte of stack for one memory operation.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Shl, Shr, Sub};
 
@@ -27,23 +28,23 @@ pub(crate) use each_chunk;
 #[derive(Clone, Copy)]
 pub struct Vectors<S: Simd>(pub [u32x16<S>; CHUNKS]);
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn joined([a, b, c, d]: [u64; CHUNKS]) -> u64 {
     a | b << CHUNK | c << (2 * CHUNK) | d << (3 * CHUNK)
 }
 
 impl<S: Simd> Vectors<S> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load(simd: S, words: &Words) -> Self {
         Vectors(each_chunk!(i => lanes::vector(simd, &lanes::chunks(words)[i])))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn splat(simd: S, word: u32) -> Self {
         Vectors([u32x16::splat(simd, word); CHUNKS])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn lane_ids(simd: S) -> Self {
         const IDS: Words = {
             let (mut ids, mut lane) = ([0; LANES], 0);
@@ -56,70 +57,75 @@ impl<S: Simd> Vectors<S> {
         Self::load(simd, &IDS)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn simd(self) -> S {
         self.0[0].simd
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn words(self) -> Words {
         cast(each_chunk!(i => self.0[i].to_array()))
     }
 
     /// The value in the lowest of `lanes`. That is mostly lane 0, which needs no trip through memory.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn leader(self, lanes: u64) -> u32 {
         if lanes & 1 != 0 { self.0[0].to_array()[0] } else { self.words()[lanes::first(lanes)] }
     }
 
     /// These values in the lanes of `mask`, and `others` elsewhere.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn select(self, mask: u64, others: Self) -> Self {
         Vectors(each_chunk!(i => lanes::chunk_mask(self.simd(), mask, i).select(self.0[i], others.0[i])))
     }
 
     /// Writes the lanes of `mask`. The store is whole, because a load cannot forward from a masked one.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn merge_into(self, row: &mut Row, mask: u64) {
         let is_whole = mask == lanes::ALL_LANES;
         row.0 = if is_whole { self } else { self.select(mask, Self::load(self.simd(), row)) }.words();
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn min(self, limit: u32) -> Self {
         Vectors(each_chunk!(i => self.0[i].min(limit)))
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn max(self, other: Self) -> Self {
+        Vectors(each_chunk!(i => self.0[i].max(other.0[i])))
+    }
+
     /// The mask of the lanes that are at most `limit`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn at_most(self, limit: u32) -> u64 {
         joined(each_chunk!(i => self.0[i].simd_le(limit).to_bitmask()))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn only(self, lanes: u64) -> Self {
         if lanes == lanes::ALL_LANES { self } else { self.select(lanes, Self::splat(self.simd(), 0)) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn are_zero(self, lanes: u64) -> bool {
         let [a, b, c, d] = self.only(lanes).0;
         (a | b | c | d).simd_eq(0).all_true()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn are_at_most(self, limit: u32, lanes: u64) -> bool {
         let [a, b, c, d] = self.only(lanes).0;
         a.max(b).max(c.max(d)).simd_le(limit).all_true()
     }
 
     /// The mask of the lanes that are equal.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn equal(self, other: Self) -> u64 {
         joined(each_chunk!(i => self.0[i].simd_eq(other.0[i]).to_bitmask()))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn equal_to(self, word: u32) -> u64 {
         self.equal(Self::splat(self.simd(), word))
     }
@@ -131,7 +137,7 @@ macro_rules! operators {
         $(impl<S: Simd> $trait for Vectors<S> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $method(self, other: Self) -> Self {
                 Vectors(each_chunk!(i => self.0[i].$method(other.0[i])))
             }
@@ -142,7 +148,7 @@ macro_rules! operators {
         $(impl<S: Simd> $trait<u32> for Vectors<S> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $method(self, other: u32) -> Self {
                 Vectors(each_chunk!(i => self.0[i].$method(other)))
             }

@@ -2,6 +2,7 @@
 
 use isa_spec::{Reg, RegFile};
 
+use crate::check::race::History;
 use crate::check::waits::Waits;
 use crate::graphics::Export;
 use crate::memory::Local;
@@ -124,6 +125,7 @@ impl Wave {
 pub struct Group {
     pub(crate) waves: Vec<Wave>,
     pub(crate) lds: Local,
+    pub(crate) history: History,
     pub(crate) index: u64,
 }
 
@@ -152,7 +154,8 @@ impl Group {
 
     /// Lets the waves at a barrier go on if no other can still arrive. Those that have ended do not count.
     pub(crate) fn release_barrier(&mut self) {
-        if !self.any(Status::Ready) && !self.any(Status::Stopped) {
+        if self.waves.iter().rev().all(|wave| matches!(wave.status, Status::AtBarrier | Status::Ended)) {
+            self.history.pass_barrier();
             self.waves
                 .iter_mut()
                 .filter(|wave| wave.status == Status::AtBarrier)

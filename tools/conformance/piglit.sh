@@ -4,18 +4,23 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
+options=("$@")
 status=0
+
+# Takes the chip, the llc command if any, and the lists of excuses that apply.
 piglit() {
-    echo "$1: ${2:-clang-15}"
-    python3 ../shared/conformance/piglit.py --sim "${SIM:-target/release/sim}" \
-        --excuse tools/conformance/piglit-excuses.txt --mcpu "$1" ${2:+--llc "$2"} "${options[@]}" |
-        grep -v '^skipped .*: excused$' || status=1
+    local chip=$1 llc=$2
+    shift 2
+    echo "$chip, ${llc:-clang-15}"
+    python3 ../shared/conformance/piglit.py --sim "${SIM:-target/release/sim}" --mcpu "$chip" ${llc:+--llc "$llc"} \
+        --excuse <(cd tools/conformance/piglit-excuses && cat all.txt "$@") "${options[@]}" |
+        grep -v '^skipped ' || status=1
 }
 
-options=("$@")
-for chip in gfx600 gfx803 gfx900 gfx90a; do
-    piglit "$chip"
-done
-piglit gfx900 llc-22
-piglit gfx900 'llc-22 -O0'
+piglit gfx600 '' gfx600.txt
+piglit gfx803 ''
+piglit gfx900 ''
+piglit gfx90a ''
+piglit gfx900 llc-22 llc-22.txt
+piglit gfx900 'llc-22 -O0' llc-22.txt
 exit "$status"

@@ -71,6 +71,7 @@ impl Assembler<'_> {
             functions,
             externals,
             left_out: Vec::new(),
+            may_have_graphics_calls: id.is_for_graphics,
         })
     }
 

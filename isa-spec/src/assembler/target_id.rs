@@ -9,6 +9,8 @@ pub(super) struct TargetId {
     pub target: &'static Target,
     pub xnack: Option<bool>,
     pub sram_ecc: Option<bool>,
+    /// It names a system other than HSA.
+    pub is_for_graphics: bool,
 }
 
 /// The major, minor and stepping numbers: 9, 0 and 10 for gfx90a.
@@ -22,12 +24,18 @@ pub(super) fn choose(
     source: &str,
     given: Option<&'static Target>,
 ) -> std::result::Result<TargetId, (Location, Fault)> {
-    let unstated = TargetId { target: given.unwrap_or(Target::DEFAULT), xnack: None, sram_ecc: None };
+    let unstated = TargetId {
+        target: given.unwrap_or(Target::DEFAULT),
+        xnack: None,
+        sram_ecc: None,
+        is_for_graphics: false,
+    };
     let Some((location, stated)) = stated_id(source) else { return Ok(unstated) };
+    let is_for_graphics = stated.starts_with("amdgcn") && !stated.contains("amdhsa");
     match (parse_id(&stated), given) {
-        (Ok(Some(id)), _) => Ok(TargetId { target: given.unwrap_or(id.target), ..id }),
+        (Ok(Some(id)), _) => Ok(TargetId { target: given.unwrap_or(id.target), is_for_graphics, ..id }),
         (Err(fault), None) => Err((location, fault)),
-        _ => Ok(unstated),
+        _ => Ok(TargetId { is_for_graphics, ..unstated }),
     }
 }
 
@@ -86,7 +94,7 @@ fn parse_id(id: &str) -> Result<Option<TargetId>> {
     let with_xnack = renamed.iter().find(|(old, _)| *old == chip).map(|&(_, name)| name);
     let target = Target::find(with_xnack.unwrap_or(chip)).ok_or_else(|| unknown_chip(id, chip))?;
     let xnack = with_xnack.map(|_| true).or(setting("xnack", "+xnack"));
-    Ok(Some(TargetId { target, xnack, sram_ecc: setting("sramecc", "+sram-ecc") }))
+    Ok(Some(TargetId { target, xnack, sram_ecc: setting("sramecc", "+sram-ecc"), is_for_graphics: false }))
 }
 
 fn unknown_chip(id: &str, chip: &str) -> Fault {

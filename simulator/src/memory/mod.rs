@@ -10,13 +10,17 @@ mod region;
 mod transfer;
 mod window;
 
+pub use address::{Part, locate};
 pub use atomic::Atomic;
+pub use bytes::SharedBytes;
 pub use descriptor::Descriptor;
 pub use global::{Memory, MemorySnapshot, Pointee, map};
 use isa_spec::Generation;
 pub use region::{Local, Region};
+pub use window::Window;
 
 use crate::alu::{Kernel, Port, Rule};
+use crate::check::race::{History, Races};
 use crate::log::Log;
 use crate::op::{Host, Op};
 use crate::registers::{Cell, Place};
@@ -25,6 +29,8 @@ use crate::registers::{Cell, Place};
 pub struct Env<'a> {
     pub memory: &'a Memory,
     pub lds: &'a mut Local,
+    pub races: &'a Races,
+    pub history: &'a mut History,
     pub log: Log<'a>,
     pub host: Host,
     pub generation: Generation,

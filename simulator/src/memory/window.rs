@@ -19,7 +19,7 @@ impl<T: Pod + Into<u32>> Element for T
 where
     u32: AsPrimitive<T>,
 {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn truncate(word: u32) -> T {
         word.as_()
     }
@@ -49,7 +49,7 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
     const SIZE: u32 = size_of::<[T; N]>() as u32;
 
     /// The window at `shift` plus each offset, if that is in bounds for all of `lanes`, of which there is one.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(bytes: &'a SharedBytes, shift: i64, offsets: Vectors<S>, lanes: u64) -> Option<Self> {
         // The offsets that are in bounds. A sum must not get there by wrapping.
         let (lowest, end) =
@@ -69,19 +69,19 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
     }
 
     /// The same places in a table of the same size, such as a shadow.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn over<'b>(self, bytes: &'b SharedBytes) -> Window<'b, S, T, N> {
         assert!(bytes.len() == self.bytes.len());
         Window { bytes, offsets: self.offsets, lanes: self.lanes, run: self.run, element: PhantomData }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn active(&self, chunk: usize) -> u64 {
         self.lanes >> (CHUNK * chunk) & 0xffff
     }
 
     /// A chunk with no active lane is given the first active lane's offset.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pattern(&self, chunk: usize) -> Pattern<S> {
         let (simd, active, offsets) = (self.offsets.simd(), self.active(chunk), self.offsets.0[chunk]);
         if active == 0 {
@@ -104,13 +104,13 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pointer<U>(&self, offset: u32) -> *mut U {
         self.bytes.start().wrapping_add(offset as usize).cast()
     }
 
     /// Lanes outside the window get any value.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load(&self) -> [Vectors<S>; N] {
         let [a, b, c, d] = match self.run {
             Some(start) => {
@@ -126,7 +126,7 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         rows
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn load_chunk(&self, pattern: Pattern<S>) -> [u32x16<S>; N] {
         let simd = self.offsets.simd();
         let mut columns = [self.offsets.0[0]; N];
@@ -155,7 +155,7 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
     }
 
     /// `offsets` come from a [`Pattern::Scattered`].
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn gather(&self, offsets: u32x16<S>, element: usize) -> Chunk {
         let base = self.pointer::<T>(0).wrapping_add(element);
         #[cfg(target_arch = "x86_64")]
@@ -176,7 +176,7 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
 
     /// Of lanes that write one place, the highest wins. Unless other threads share the bytes, those of
     /// inactive lanes may be written back as they are.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn store(&self, mut rows: [Vectors<S>; N], is_shared: bool) {
         let Some(start) = self.run.filter(|_| self.lanes == ALL_LANES || !is_shared) else {
             return self.store_by_chunks(&rows);
@@ -190,7 +190,7 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         each_chunk!(chunk => unsafe { self.store_chunk(&rows, chunk, start + (chunk * CHUNK) as u32 * Self::SIZE) });
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn store_by_chunks(&self, rows: &[Vectors<S>; N]) {
         let mut pending = self.lanes;
         each_chunk!(chunk => {
@@ -221,7 +221,7 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
 
     /// # Safety
     /// There must be room for sixteen lanes from `start`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn store_chunk(&self, rows: &[Vectors<S>; N], chunk: usize, start: u32) {
         let mut columns = [[0; CHUNK]; N];
         for i in 0..N {
@@ -234,7 +234,7 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
 }
 
 /// Transposes the elements of sixteen lanes into one chunk for each register.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn to_columns<S: Simd, T: Element, const N: usize>(simd: S, elements: &[[T; N]; CHUNK]) -> [Chunk; N] {
     let flat = elements.as_flattened();
     let mut columns = [[0; CHUNK]; N];
@@ -253,7 +253,7 @@ fn to_columns<S: Simd, T: Element, const N: usize>(simd: S, elements: &[[T; N]; 
     columns
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn from_columns<S: Simd, T: Element, const N: usize>(simd: S, mut columns: [Chunk; N]) -> [[T; N]; CHUNK] {
     for _ in 0..shuffle_rounds(N) {
         let before = columns;

@@ -4,11 +4,14 @@ mod arguments;
 mod grid;
 mod start;
 
+use std::ops::Range;
+
 pub use arguments::Arguments;
 pub use grid::Grid;
-use isa_spec::{Abi, Entry, Format, Function, FunctionKind, Program, RegFile, Stage, Value};
+use isa_spec::{Abi, Entry, Format, Function, FunctionKind, Program, RegFile, Role, Stage, Value};
 pub use start::Start;
 
+use crate::abi;
 use crate::launch::{Launch, LaunchError};
 use crate::registers::Layout;
 
@@ -75,8 +78,30 @@ pub fn choose_function<'a>(program: &'a Program, name: Option<&str>) -> Result<&
     }
 }
 
-/// Enough registers for all the code that the function can reach. Each wave has to fill them with garbage.
-pub fn layout(program: &Program, function: &Function, convention: Convention) -> Layout {
+/// The function's own instructions, or all of them if it may leave those.
+pub fn reachable_code(program: &Program, function: &Function, convention: Convention) -> Range<usize> {
+    let own = &program.insts[function.insts.clone()];
+    let addresses =
+        own.first().map_or(0, |first| first.address)..=own.last().map_or(0, |last| last.address + 8);
+    let leaves = |inst: &isa_spec::Inst| {
+        let is_return = inst.reg(Role::Src0).is_some_and(|reg| reg.index == abi::RETURN_ADDRESS);
+        inst.spec.mnemonic == "s_swappc_b64"
+            || inst.spec.mnemonic == "s_setpc_b64"
+                && !(is_return && matches!(convention, Convention::Function))
+            || inst
+                .operands
+                .iter()
+                .any(|operand| matches!(operand.value, Value::Address(to) if !addresses.contains(&to)))
+    };
+    if matches!(convention, Convention::Bare) || own.iter().any(leaves) {
+        0..program.insts.len()
+    } else {
+        function.insts.clone()
+    }
+}
+
+/// Enough registers for some code. Each wave has to fill them with garbage.
+pub fn layout(program: &Program, code: Range<usize>, convention: Convention) -> Layout {
     const ALL: u16 = 256;
     if matches!(convention, Convention::Function) {
         return Layout {
@@ -84,22 +109,10 @@ pub fn layout(program: &Program, function: &Function, convention: Convention) ->
             agprs: if program.target.has(isa_spec::Feature::Agprs) { ALL } else { 0 },
         };
     }
-    let own = &program.insts[function.insts.clone()];
-    let addresses =
-        own.first().map_or(0, |first| first.address)..=own.last().map_or(0, |last| last.address + 8);
-    let leaves = |inst: &isa_spec::Inst| {
-        matches!(inst.spec.mnemonic, "s_setpc_b64" | "s_swappc_b64")
-            || inst
-                .operands
-                .iter()
-                .any(|operand| matches!(operand.value, Value::Address(to) if !addresses.contains(&to)))
-    };
-    let reachable =
-        if matches!(convention, Convention::Bare) || own.iter().any(leaves) { &program.insts } else { own };
     let stated =
         convention.entry().and_then(|entry| entry.vgpr_count).map(|count| count.next_multiple_of(4).min(ALL));
     let mut layout = Layout { vgprs: stated.unwrap_or(0).max(4), agprs: 0 };
-    for inst in reachable {
+    for inst in &program.insts[code] {
         if inst.spec.mnemonic == "s_set_gpr_idx_on"
             || inst.spec.format == Format::Vop1 && inst.spec.mnemonic.contains("movrel")
         {

@@ -5,6 +5,7 @@ use isa_spec::{Abi, Entry, Feature, Function, Generation, Program, Stage, UserSg
 use super::{Arguments, Convention, Grid};
 use crate::abi;
 use crate::alu::Mode;
+use crate::check::race::History;
 use crate::check::waits::Waits;
 use crate::graphics::Pixels;
 use crate::lanes::{ALL_LANES, LANES, Row};
@@ -112,7 +113,7 @@ impl Start {
             waves.push(setup.wave.clone());
         }
         Ok(Start {
-            group: Group { waves, lds, index: 0 },
+            group: Group { waves, lds, history: History::default(), index: 0 },
             group_ids: setup.group_ids,
             grid: *grid,
             pixels: None,
@@ -125,6 +126,7 @@ impl Start {
         let id = self.grid.group_id(index);
         group.index = index;
         group.lds.reset(&self.group.lds);
+        group.history.restart();
         for (wave, first) in group.waves.iter_mut().zip(&self.group.waves) {
             let rows = usize::from(row::VGPRS)..first.registers.rows.len();
             wave.registers.rows[rows.clone()].copy_from_slice(&first.registers.rows[rows]);

@@ -24,10 +24,11 @@ use isa_spec::{Format, FunctionKind, Inst, Program, Reg, RegFile, Special, Value
 use optimise::Shortened;
 pub use pool::{Pool, Stock};
 
-use crate::alu::{self, Kernel, Mode, Rule};
+use crate::alu::{self, Kernel, Mode, Port, Rule};
+use crate::check::race::Races;
 use crate::check::waits::{Lookouts, Transitions};
 use crate::op::{Host, Op};
-use crate::registers::{Cell, Layout, Registers, Slot, scalar as slot};
+use crate::registers::{Cell, Layout, Place, Registers, Slot, scalar as slot};
 use crate::shadow::Summary;
 
 /// Bounds the depth to which handlers call each other where the compiler makes no tail calls.
@@ -158,9 +159,25 @@ pub struct Translator<'a> {
     pub lookouts: Lookouts,
     pub approximate_ulp: bool,
     pub probes: Option<crate::check::helper::Probes<'a>>,
+    pub races: &'a Races,
 }
 
 impl Translator<'_> {
+    /// Puts an operation before each access for each check that has to see its addresses.
+    fn post_lookouts(&self, ops: &mut Vec<Op>, kernels: &mut Vec<Kernel>) {
+        for index in (0..ops.len()).rev() {
+            let access = ops[index];
+            if kernels[index].rule != Rule::Memory {
+                continue;
+            }
+            let for_waits = self.lookouts.lookout(&access, &self.program.insts[access.inst as usize]);
+            for lookout in self.races.lookout(&access, self.host).into_iter().chain(for_waits) {
+                ops.insert(index, lookout);
+                kernels.insert(index, Kernel::new(kernels[index].handler, &[], Port::NONE, Place::None));
+            }
+        }
+    }
+
     /// Translates at most `most` instructions, up to the first that branches. Once EXEC has changed, only
     /// scalar instructions follow.
     pub fn block(&mut self, first: u32, context: Context, most: u32) -> Block {
@@ -196,7 +213,7 @@ impl Translator<'_> {
         };
         let count = builder.index() - first + 1;
         let Builder { mut ops, mut kernels, .. } = builder;
-        self.lookouts.post(&program.insts, &mut ops, &mut kernels);
+        self.post_lookouts(&mut ops, &mut kernels);
         self.probes.iter().for_each(|probes| probes.post(&mut ops, &mut kernels));
         let mut last_reads: Vec<Cell> = match exit {
             Exit::Branch { condition, .. } => condition.cells().collect(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use isa_spec::{AsmError, Program};
+use isa_spec::{AsmError, InvalidFunction, Program};
 use simulator::{Finding, Kind, LaunchError};
 use tracing::info_span;
 use view::{Diagnostic, JsonLine, ReportView, Source, counted, did_you_mean, listed};
@@ -58,13 +58,23 @@ impl Session {
         }
         drop(bytes);
         let target = self.plan.chip.as_ref().and_then(Chip::target);
-        let mut program = match info_span!("assemble").in_scope(|| isa_spec::assemble(&source.text, target)) {
-            Ok(program) => program,
+        let assembled =
+            info_span!("assemble").in_scope(|| isa_spec::assemble_valid_functions(&source.text, target));
+        let (mut program, invalid) = match assembled {
+            Ok(assembled) => assembled,
             Err(_) if source.text.lines().any(|line| line.starts_with("define ")) => {
                 return self.refuse(&source, RUNNING_IR);
             }
             Err(errors) => return self.reject(&source, &errors),
         };
+        let is_wanted =
+            |function: &&InvalidFunction| self.plan.kernel.as_ref().is_none_or(|name| *name == function.name);
+        let errors: Vec<AsmError> =
+            invalid.iter().filter(is_wanted).flat_map(|function| function.errors.clone()).collect();
+        if !errors.is_empty() && !self.all {
+            return self.reject(&source, &errors);
+        }
+        let refusal = if errors.is_empty() { Status::Ok } else { self.reject(&source, &errors)? };
         self.plan.apply_stage(&mut program);
         let functions = if self.all && !program.functions.is_empty() {
             program.functions.iter().map(|function| Some(function.name.clone())).collect()
@@ -76,7 +86,7 @@ impl Session {
             let is_last = is_last_file && index + 1 == count;
             self.run_function(&source, &program, function, is_last).unwrap_or_else(Failure::show)
         });
-        Ok(statuses.max().unwrap_or(Status::Ok))
+        Ok(statuses.fold(refusal, Status::max))
     }
 
     fn run_function(

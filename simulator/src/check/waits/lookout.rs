@@ -6,11 +6,9 @@ use isa_spec::Inst;
 
 use super::counters::{Route, loads_into_lds};
 use crate::Dispatch;
-use crate::alu::{Kernel, Port, Rule};
 use crate::lanes::{self, LANES};
 use crate::memory::{Addressing, Env, map};
 use crate::op::{self, Body, Handler, Host, Op};
-use crate::registers::Place;
 use crate::wave::Wave;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,15 +59,9 @@ impl Lookouts {
         Lookouts { flat: dispatch.checks, lds, host: dispatch.host }
     }
 
-    /// Puts one before each access of a block that needs it.
-    pub fn post(self, insts: &[Inst], ops: &mut Vec<Op>, kernels: &mut Vec<Kernel>) {
-        for index in (0..ops.len()).rev() {
-            let (op, is_access) = (ops[index], kernels[index].rule == Rule::Memory);
-            if let Some(handler) = self.handler(&op, &insts[op.inst as usize]).filter(|_| is_access) {
-                ops.insert(index, Op { run: handler(self.host), ..op });
-                kernels.insert(index, Kernel::new(handler, &[], Port::NONE, Place::None));
-            }
-        }
+    /// The operation that has to run before an access, if it needs one.
+    pub fn lookout(self, access: &Op, inst: &Inst) -> Option<Op> {
+        Some(Op { run: self.handler(access, inst)?(self.host), ..*access })
     }
 
     fn handler(self, op: &Op, inst: &Inst) -> Option<fn(Host) -> Handler> {

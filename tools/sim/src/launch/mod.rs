@@ -91,6 +91,7 @@ impl Plan {
             max_steps: options.max_steps,
             checks: !options.no_checks,
             approximate_ulp: options.approximate_ulp,
+            global_races: options.global_races,
             simd: options.simd.map(Into::into),
             render: options.render.as_ref().map(|_| options.render_size.unwrap_or(picture::DEFAULT_SIZE)),
             texture: options.texture.as_deref().map(picture::read).transpose()?,

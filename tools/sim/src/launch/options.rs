@@ -84,6 +84,9 @@ pub struct LaunchOptions {
     /// Only execute: do not track garbage
     #[arg(long)]
     pub no_checks: bool,
+    /// Look for races in global memory too, on one thread and many times more slowly
+    #[arg(long, conflicts_with = "no_checks")]
+    pub global_races: bool,
     /// Count cycles (not implemented)
     #[arg(long)]
     pub timing: bool,
@@ -124,6 +127,7 @@ impl LaunchOptions {
             threads: self.threads.or(file.threads),
             max_steps: self.max_steps.or(file.max_steps),
             no_checks: self.no_checks || file.no_checks,
+            global_races: self.global_races || file.global_races,
             timing: self.timing || file.timing,
             approximate_ulp: self.approximate_ulp || file.approximate_ulp,
             simd: self.simd.or(file.simd),
