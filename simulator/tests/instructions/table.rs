@@ -81,7 +81,7 @@ fn levels_agree_and_garbage_is_sound() {
         lines[i].push(variants::vary(spec, form, chip(CHIPS[i]), &mut random));
     }
     let complaints =
-        CHIPS.iter().zip(lines).flat_map(|(name, lines)| try_lines(chip(name), &lines, 1, &mut random));
+        CHIPS.iter().zip(lines).flat_map(|(name, lines)| try_lines(chip(name), &lines, 4, &mut random));
     assert_none(&complaints.collect::<Vec<_>>());
 }
 
