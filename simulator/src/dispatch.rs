@@ -32,7 +32,7 @@ pub struct Dispatch<'a> {
     pub(crate) wait_states: States,
     pub(crate) approximate_ulp: bool,
     arguments: Vec<ArgReport>,
-    is_incomplete: bool,
+    pub(crate) is_incomplete: bool,
 }
 
 impl<'a> Dispatch<'a> {

@@ -27,6 +27,10 @@ pub enum Kind {
     Unsupported,
     /// It would be a bug, but an input that we made up may be the cause.
     MadeUpInput,
+    /// These three come only from a comparison with the source.
+    Verifier,
+    CompilerCrash,
+    SourceUndefined,
 }
 
 impl Kind {
@@ -45,12 +49,17 @@ impl Kind {
             Kind::StepBudget => "step-budget",
             Kind::Unsupported => "unsupported",
             Kind::MadeUpInput => "made-up-input",
+            Kind::Verifier => "verifier",
+            Kind::CompilerCrash => "compiler-crash",
+            Kind::SourceUndefined => "source-undefined",
         }
     }
 
     pub fn verdict(self) -> Verdict {
         match self {
-            Kind::StepBudget | Kind::Unsupported | Kind::MadeUpInput => Verdict::Inconclusive,
+            Kind::StepBudget | Kind::Unsupported | Kind::MadeUpInput | Kind::SourceUndefined => {
+                Verdict::Inconclusive
+            }
             _ => Verdict::Bug,
         }
     }

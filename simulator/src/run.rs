@@ -130,7 +130,7 @@ impl Runner<'_> {
             notes: outcome.log.notes,
             graphics: GraphicsReport::new(
                 dispatch.start.pixels.as_ref(),
-                outcome.first_wave.as_ref().map(|(wave, _)| wave),
+                outcome.first_group.as_ref().map(|(group, _)| &group.waves[0]),
             ),
             args: dispatch.into_arguments(),
             registers: Vec::new(),
@@ -152,13 +152,14 @@ impl Runner<'_> {
                 ));
             }
         }
-        if let Some((wave, mut written)) = outcome.first_wave.filter(|_| !is_kernel) {
+        if let Some((group, mut written)) = outcome.first_group.filter(|_| !is_kernel) {
+            let wave = &group.waves[0];
             written.sort_unstable();
             written.dedup();
             report.scc = written.contains(&Cell::Scalar(scalar::SCC)).then(|| wave.scc());
             let lanes = grid.launched_lanes(0).count_ones() as usize;
             report.registers =
-                written.into_iter().filter_map(|cell| register_report(&wave, cell, lanes)).collect();
+                written.into_iter().filter_map(|cell| register_report(wave, cell, lanes)).collect();
         }
         Ok((report, outcome.log.strays))
     }

@@ -14,7 +14,7 @@ use crate::log::{self, Merged};
 use crate::machine::{Machine, Until};
 use crate::registers::Cell;
 use crate::report::Progress;
-use crate::wave::{Group, Status, Wave};
+use crate::wave::{Group, Status};
 
 /// How long a wave runs before the next of its work-group gets a turn.
 const TURN: u64 = 1 << 14;
@@ -31,8 +31,8 @@ pub struct Outcome {
     pub instructions: u64,
     /// How many work-groups were started.
     pub started: u64,
-    /// The first wave as it ended, and the registers that the code wrote.
-    pub first_wave: Option<(Wave, Vec<Cell>)>,
+    /// The first work-group as it ended, and the registers that the code wrote.
+    pub first_group: Option<(Group, Vec<Cell>)>,
 }
 
 /// A work-group that has started.
@@ -69,7 +69,7 @@ struct Worker<'a> {
     board: &'a Board<'a>,
     aside: Vec<Task>,
     spare: Option<Task>,
-    first_wave: Option<Wave>,
+    first_group: Option<Group>,
     is_eager: bool,
     instructions: u64,
     /// Instructions and work-groups not yet added to the progress.
@@ -108,10 +108,10 @@ pub fn run(dispatch: &Dispatch, max_steps: u64, progress: &Progress) -> Outcome 
     Outcome {
         instructions: workers.iter().map(|worker| worker.instructions).sum(),
         started: board.next_group.load(Relaxed),
-        first_wave: workers
+        first_group: workers
             .iter_mut()
-            .find_map(|worker| worker.first_wave.take())
-            .map(|wave| (wave, written)),
+            .find_map(|worker| worker.first_group.take())
+            .map(|group| (group, written)),
         log: log::merge(workers.into_iter().map(|worker| worker.machine.entries).collect()),
     }
 }
@@ -161,7 +161,7 @@ impl<'a> Worker<'a> {
             board,
             aside: Vec::new(),
             spare: None,
-            first_wave: None,
+            first_group: None,
             is_eager: false,
             instructions: 0,
             unreported: (0, 0),
@@ -231,7 +231,7 @@ impl<'a> Worker<'a> {
             pixels.finish(&task.group);
         }
         if task.group.index == 0 {
-            self.first_wave = task.group.waves.first().cloned();
+            self.first_group = Some(task.group.clone());
         }
         self.unreported.1 += 1;
         self.spare = Some(task);

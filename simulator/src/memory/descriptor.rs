@@ -32,12 +32,21 @@ impl Descriptor {
     /// of four floats an element. The same bits always stand for the same buffer.
     #[inline(always)]
     pub fn or_made_up(self, memory: &Memory) -> Descriptor {
-        let is_valid = self.0[3] >> 30 == 0 && (self.data_format() != 0 || self.adds_lane_id());
         // Small integers can happen to point at PAL's table, which lies below the program.
         let is_in_object = || self.base() >= Program::BASE && !memory.is_stray(self.base());
-        if is_valid || !(memory.is_open || memory.has_made_up_any()) || is_in_object() {
+        if self.is_valid() || !(memory.is_open || memory.has_made_up_any()) || is_in_object() {
             return self;
         }
+        self.made_up()
+    }
+
+    #[inline(always)]
+    pub fn is_valid(self) -> bool {
+        self.0[3] >> 30 == 0 && (self.data_format() != 0 || self.adds_lane_id())
+    }
+
+    #[inline(always)]
+    pub fn made_up(self) -> Descriptor {
         let base = map::resource(made_up::identity(&self.0));
         Descriptor([base as u32, (base >> 32) as u32 | 16 << 16, !0, 14 << 15 | 7 << 12 | 0xfac])
     }

@@ -244,24 +244,55 @@ impl Memory {
         MemorySnapshot(self.writable_regions().cloned().collect())
     }
 
-    /// Pages that were made up after the snapshot get their first contents back.
-    pub fn restore(&self, MemorySnapshot(saved): &MemorySnapshot) {
-        let by_base: std::collections::HashMap<u64, &Region> =
+    /// Each region that waves can change, with its state in a snapshot unless it was made up after that.
+    fn with_saved<'a>(
+        &'a self,
+        MemorySnapshot(saved): &'a MemorySnapshot,
+    ) -> impl Iterator<Item = (&'a Region, Option<&'a Region>)> {
+        let by_base: rustc_hash::FxHashMap<u64, &Region> =
             saved[1..].iter().map(|old| (old.base, old)).collect();
-        for (index, region) in self.writable_regions().enumerate() {
-            let old = if index == 0 { saved.first() } else { by_base.get(&region.base).copied() };
-            let first = || {
-                self.first_contents(
-                    region.base,
-                    region.bytes.len(),
-                    self.flavour_at(region.base).unwrap_or(Flavour::Integer),
-                )
-            };
-            region.bytes.write(0, &old.map_or_else(first, |old| old.bytes.to_vec()));
+        let old = move |index, base| if index == 0 { saved.first() } else { by_base.get(&base).copied() };
+        self.writable_regions().enumerate().map(move |(index, region)| (region, old(index, region.base)))
+    }
+
+    fn saved_bytes(&self, region: &Region, old: Option<&Region>) -> Vec<u8> {
+        let flavour = self.flavour_at(region.base).unwrap_or(Flavour::Integer);
+        old.map_or_else(
+            || self.first_contents(region.base, region.bytes.len(), flavour),
+            |old| old.bytes.to_vec(),
+        )
+    }
+
+    /// Pages that were made up after the snapshot get their first contents back.
+    pub fn restore(&self, snapshot: &MemorySnapshot) {
+        for (region, old) in self.with_saved(snapshot) {
+            region.bytes.write(0, &self.saved_bytes(region, old));
             if let Some(shadow) = region.shadow.get() {
                 let old = old.and_then(|old| old.shadow.get());
                 shadow.write(0, &old.map_or_else(|| vec![0; shadow.len()], |old| old.to_vec()));
             }
         }
+    }
+
+    /// In address order, and without GDS.
+    pub fn changes_since(&self, snapshot: &MemorySnapshot) -> Vec<std::ops::Range<u64>> {
+        const STEP: usize = 64;
+        let mut changes: Vec<std::ops::Range<u64>> = Vec::new();
+        for (region, old) in self.with_saved(snapshot).skip(1).filter(|(region, _)| region.was_written()) {
+            let (before, now) = (self.saved_bytes(region, old), region.bytes.to_vec());
+            let lines = (region.base..).step_by(STEP).zip(before.chunks(STEP).zip(now.chunks(STEP)));
+            for (start, (before, now)) in lines.filter(|(_, (before, now))| before != now) {
+                for (address, _) in
+                    (start..).zip(before.iter().zip(now)).filter(|(_, (before, now))| before != now)
+                {
+                    match changes.last_mut() {
+                        Some(last) if last.end == address => last.end += 1,
+                        _ => changes.push(address..address + 1),
+                    }
+                }
+            }
+        }
+        changes.sort_by_key(|change| change.start);
+        changes
     }
 }

@@ -147,6 +147,19 @@ impl Start {
     }
 }
 
+/// The high word of the address of PAL's global information table.
+pub const TABLE_BASE: u64 = Program::BASE >> 32 << 32;
+
+/// It ends inside its page, so that the next can be made up.
+const TABLE_BYTES: usize = 4095;
+
+/// The SGPR that has its low word.
+pub fn table_pointer(entry: &Entry, target: &isa_spec::Target) -> u16 {
+    let is_merged =
+        matches!(entry.stage, Stage::Hull | Stage::Geometry) && target.generation >= Generation::Gfx9;
+    if is_merged { 8 } else { 0 }
+}
+
 fn lds_limit(program: &Program, arguments: &Arguments) -> u32 {
     let granule = if program.target.generation == Generation::Gfx6 { 256 } else { 512 };
     let most = program.target.lds_size;
@@ -332,20 +345,11 @@ impl Setup<'_> {
         if entry.abi == Abi::Pal && self.regions.is_empty() {
             // PAL code finds the scratch descriptor in a table whose address has its own high word.
             let descriptor = self.scratch_descriptor();
-            let mut table = vec![0; 1024];
-            let merged_stage = if matches!(entry.stage, Stage::Hull | Stage::Geometry)
-                && self.program.target.generation >= Generation::Gfx9
-            {
-                8
-            } else {
-                0
-            };
-            let offset = (self.wave.registers.scalars.get(merged_stage) as usize).min(512) / 4 * 4;
+            let mut table = vec![0; TABLE_BYTES];
+            let pointer = table_pointer(entry, self.program.target);
+            let offset = (self.wave.registers.scalars.get(pointer) as usize).min(512) / 4 * 4;
             table[offset..][..32].copy_from_slice(bytemuck::cast_slice(&[descriptor; 2]));
-            self.regions.push((
-                Region::new(Program::BASE >> 32 << 32, table, false),
-                "the global information table".into(),
-            ));
+            self.regions.push((Region::new(TABLE_BASE, table, false), "the global information table".into()));
         }
         Ok(())
     }
