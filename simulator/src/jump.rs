@@ -1,6 +1,6 @@
 //! The rarer ways out of a block: calls and returns, barriers, traps, and the end.
 
-use isa_spec::Program;
+use isa_spec::{Program, Reg, Role};
 
 use crate::Dispatch;
 use crate::abi;
@@ -47,7 +47,9 @@ pub fn leave(dispatch: &Dispatch, wave: &mut Wave, block: &Block, env: &mut Env)
 
 fn jump(dispatch: &Dispatch, wave: &mut Wave, inst: u32, mut address: u64, env: &mut Env) {
     let program = dispatch.program;
-    if let Some(callee) = missing_callee(dispatch, address) {
+    let callee = missing_callee(dispatch, address);
+    let is_missing = callee.is_some();
+    if let Some(callee) = callee {
         env.log.note(inst, |line| {
             format!("line {line} calls {callee}, which is not in the file, so its results are made up")
         });
@@ -61,7 +63,13 @@ fn jump(dispatch: &Dispatch, wave: &mut Wave, inst: u32, mut address: u64, env: 
         wave.pc = target as u32;
     } else if address == map::RETURN_ADDRESS {
         waits::check_return(dispatch, wave, inst, &mut env.log);
-        if dispatch.checks {
+        // A chain call sets EXEC for the next function, which never returns.
+        let is_chained = is_missing
+            && program.may_have_graphics_calls
+            && program.insts[..inst as usize].last().is_some_and(|before| {
+                before.reg(Role::Dst) == Some(Reg::EXEC) && before.spec.mnemonic == "s_mov_b64"
+            });
+        if dispatch.checks && !is_chained {
             check::abi::check_return(dispatch, wave, inst, &mut env.log);
         }
         wave.status = Status::Ended;

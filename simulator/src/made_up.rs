@@ -108,12 +108,15 @@ impl Inputs {
             3 | 4 => number % largest.min(8),
             _ => number % largest,
         };
+        // A number may be an offset for an atomic, so one attempt keeps all of them aligned.
+        let aligned =
+            if self.attempt == 2 && matches!(flavour, Flavour::Integer | Flavour::Long) { 8 } else { 1 };
         let real = if kind < 3 { f64::from(integer.min(2)) } else { f64::from(number % 257) / 16.0 - 8.0 };
         match flavour {
             Flavour::Half => F16::nearest(real).bits(),
             Flavour::Float => f32::nearest(real).bits(),
             Flavour::Double => real.bits(),
-            _ => integer.into(),
+            _ => (integer * aligned).into(),
         }
     }
 

@@ -58,16 +58,10 @@ pub trait Body {
     }
 }
 
-/// Unoptimised, the common case can take a megabyte of stack, which must be free again before the next handler.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn try_common<B: Body, S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
-    B::common(simd, wave, op, env)
-}
-
 #[inline(always)]
 fn thread<B: Body, S: Simd>(simd: S, wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
     let [op, rest @ ..] = ops else { return Outcome::Finished };
-    if try_common::<B, S>(simd, wave, op, env) { run(wave, rest, env) } else { general::<B>(wave, ops, env) }
+    if B::common(simd, wave, op, env) { run(wave, rest, env) } else { general::<B>(wave, ops, env) }
 }
 
 /// The handler that always takes the general case.

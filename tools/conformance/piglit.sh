@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-options=("$@")
+# piglit's template for new tests has no kernel, and its test no name by which it could be excused.
+options=(--match '^(?!.*template_program)' "$@")
 status=0
 
 # Takes the chip, the llc command if any, and the lists of excuses that apply.

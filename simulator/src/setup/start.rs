@@ -363,11 +363,13 @@ impl Setup<'_> {
         if !self.program.target.has(Feature::ArchitectedFlatScratch) {
             self.set(0, &self.scratch_descriptor());
         }
-        // The hidden arguments of the kernel further up are made up too.
-        let slot = [map::DISPATCH_PACKET, map::QUEUE, map::resource(0), 0]
-            .into_iter()
-            .fold(4, |slot, value| self.set_pair(slot, value));
-        self.add_group_ids(slot, [true; 3]);
+        // The hidden arguments of the kernel further up are made up too. Graphics code has its own arguments there.
+        if !self.program.may_have_graphics_calls {
+            let slot = [map::DISPATCH_PACKET, map::QUEUE, map::resource(0), 0]
+                .into_iter()
+                .fold(4, |slot, value| self.set_pair(slot, value));
+            self.add_group_ids(slot, [true; 3]);
+        }
         let slot = self.set_pair(abi::RETURN_ADDRESS, map::RETURN_ADDRESS);
         self.set(slot, &[abi::STACK_POINTER_AT_ENTRY]);
         self.set_pair(isa_spec::Reg::FLAT_SCRATCH.index, Descriptor(self.scratch_descriptor()).base());
