@@ -52,7 +52,7 @@ impl<'a> Dispatch<'a> {
         let convention = Convention::of(program, function, &launch);
         let host = Host::new(launch.simd)
             .ok_or_else(|| invalid("this processor lacks the SIMD level that was asked for".into()))?;
-        let pixels = Pixels::new(convention, &mut launch, &inputs)?;
+        let pixels = Pixels::new(convention, &program.insts[function.insts.clone()], &mut launch, &inputs)?;
         let grid = Grid::new(&launch, convention.entry())?;
         let threads = match launch.threads {
             Some(threads) if !(1..=limits::THREADS).contains(&threads) => {

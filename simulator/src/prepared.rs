@@ -39,10 +39,11 @@ impl Dispatch<'_> {
         (self.memory.is_open, self.is_incomplete) = (true, true);
         if let Convention::Shader(entry) = self.convention
             && entry.abi == Abi::Pal
-            && entry.scratch_enabled
+            && let insts = &self.program.insts[self.function.insts.clone()]
+            && let Some(ScratchSource::Table(pointer)) = ScratchSource::of(insts, entry)
         {
             let (target, wave) = (self.program.target, &self.start.group.waves[0]);
-            let low_word = wave.registers.scalars.get(setup::table_pointer(entry, target)) & !3;
+            let low_word = wave.registers.scalars.get(pointer) & !3;
             let descriptors = [Descriptor::scratch(target.generation).0; 2];
             self.write_memory(setup::TABLE_BASE + u64::from(low_word), bytemuck::cast_slice(&descriptors));
         }

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Runs the kernels of programs/benchmarks through sim, PoCL and Oclgrind, and compares outputs and times.
 
-Needs Debian's clang-15, rocm-device-libs, pocl-opencl-icd, oclgrind and time, and the Python packages in
-requirements.txt. Exits with 1 if outputs differ. A missed speed target is shown, and is no failure.
+Needs Debian's clang-15, llvm-22, rocm-device-libs, pocl-opencl-icd, oclgrind and time, and the Python
+packages in requirements.txt. The pixel shaders there run only through sim.
+Exits with 1 if outputs differ. A missed speed target is shown, and is no failure.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from collections.abc import Iterable
 import numpy as np
 
 import runners
+import shaders
 import workloads
 from runners import BenchError, Run, Sim
 
@@ -107,9 +109,12 @@ def print_target(what: str, value: float | None, limit: float, at_least: bool = 
         print(f"{what:<28}{value:6.2f}   target {bound:<13} {'met' if met else 'MISSED'}")
 
 
+def binary(options: argparse.Namespace) -> list[str]:
+    return [options.sim, "run", *(["--simd", options.simd] if options.simd else [])]
+
+
 def prepare(name: str, workload: workloads.Workload, options: argparse.Namespace) -> Sim:
-    binary = [options.sim, "run", *(["--simd", options.simd] if options.simd else [])]
-    return Sim(binary, name, workload, options.mcpu, options.device_libs)
+    return Sim(binary(options), name, workload, options.mcpu, options.device_libs)
 
 
 def benchmark(options: argparse.Namespace) -> bool:
@@ -117,17 +122,23 @@ def benchmark(options: argparse.Namespace) -> bool:
     print_cells("kernel", COLUMNS, "tolerance")
     rows, device = [], ""
     for name in options.kernels:
-        workload = workloads.load(name)
         try:
-            row, device = measure(prepare(name, workload, options), options.runs, options.skip)
+            if name in shaders.WAVES:
+                row = shaders.measure(shaders.command(binary(options), name, options.mcpu), options.runs)
+                remark = "pixel shader"
+            else:
+                workload = workloads.load(name)
+                row, device = measure(prepare(name, workload, options), options.runs, options.skip)
+                remark = f"{workload.tolerance:g}" if workload.tolerance else "exact"
         except BenchError as error:
             print(f"{name:<14}FAILED: {error}", flush=True)
             continue
         rows.append(row)
-        print_row(name, row, f"{workload.tolerance:g}" if workload.tolerance else "exact")
+        print_row(name, row, remark)
     if not rows:
         return False
-    means = {title: statistics.geometric_mean(row[title] for row in rows) for title in rows[0]}
+    columns = {title: [row[title] for row in rows if title in row] for title in COLUMNS}
+    means = {title: statistics.geometric_mean(values) for title, values in columns.items() if values}
     print_row("geometric mean", means)
     print(
         LEGEND
@@ -150,9 +161,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "kernels", nargs="*", metavar="KERNEL", help=f"default: {' '.join(workloads.WORKLOADS)}"
-    )
+    names = [*workloads.WORKLOADS, *shaders.WAVES]
+    parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"default: {' '.join(names)}")
     parser.add_argument("--sim", help="the binary; by default the release one is built")
     parser.add_argument("--mcpu", default="gfx900")
     parser.add_argument("--simd", help="passed on to sim")
@@ -164,9 +174,10 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--device-libs", default="/usr/lib/x86_64-linux-gnu/amdgcn/bitcode", metavar="DIR")
     options = parser.parse_args()
-    options.kernels = options.kernels or list(workloads.WORKLOADS)
     options.skip = {*filter(None, options.skip.split(",")), *(parts[1:] if options.quick else [])}
-    if unknown := (set(options.kernels) - set(workloads.WORKLOADS)) | (options.skip - set(parts)):
+    # A pixel shader is there only for the cost of the checks.
+    options.kernels = options.kernels or (list(workloads.WORKLOADS) if "checks" in options.skip else names)
+    if unknown := (set(options.kernels) - set(names)) | (options.skip - set(parts)):
         parser.error(f"no such kernel or part: {', '.join(sorted(unknown))}")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
@@ -183,6 +194,9 @@ def main() -> int:
     if not options.commands:
         return 0 if benchmark(options) else 1
     for name in options.kernels:
+        if name in shaders.WAVES:
+            print(shlex.join(shaders.command(binary(options), name, options.mcpu)))
+            continue
         sim = prepare(name, workloads.load(name), options)
         print(shlex.join(sim.command(sim.workload.groups, sim.workload.group_size)))
     return 0

@@ -108,10 +108,12 @@ impl<const SLOPE: u32> Body for Step<SLOPE> {
         let (registers, exec) = (&wave.registers, wave.exec());
         let m0 = registers.scalars.get(op.sources[0].low);
         // An inactive lane's old integer is a denormal to the host, and a hundred times slower.
-        let active =
-            |source: usize| lanes::select(simd, exec, registers.row(op.sources[source].low), &[0; LANES]);
-        let (slopes, weights) = (parameters(env, m0, op.imm, SLOPE), active(1));
-        let starts = if SLOPE == P10 { parameters(env, m0, op.imm, P0) } else { active(2) };
+        let weights = lanes::select(simd, exec, registers.row(op.sources[1].low), &[0; LANES]);
+        let slopes = parameters(env, m0, op.imm, SLOPE);
+        let starts = match SLOPE {
+            P10 => parameters(env, m0, op.imm, P0),
+            _ => lanes::select(simd, exec, registers.row(op.sources[2].low), &[0; LANES]),
+        };
         let words = per_lane(|lane| {
             let sum = f32::from_bits(slopes[lane])
                 .mul_add(f32::from_bits(weights[lane]), f32::from_bits(starts[lane]));

@@ -23,6 +23,7 @@ pub use pixel::made_up_coverage;
 pub use raster::Picture;
 pub use sampler::{Filter, Floats, Level, Lookup, Sampler};
 pub use stage::assume_stage;
+pub(crate) use stage::{ScratchSource, interpolates};
 pub use texture::{Shape, TEXEL_BYTES, Texture, Textures};
 
 use crate::lanes::LANES;

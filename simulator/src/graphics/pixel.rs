@@ -1,9 +1,11 @@
 //! Gives the waves of a pixel shader their quads and input registers, and takes their colours.
 
-use isa_spec::Stage;
+use std::ops::Range;
+
+use isa_spec::{Inst, Stage};
 
 use super::raster::{self, Frame, QUADS, Quad, Triangle};
-use super::{GraphicsReport, export, per_lane, stir};
+use super::{GraphicsReport, export, interpolates, per_lane, stir};
 use crate::lanes::{self, ALL_LANES, LANES, Row, Words};
 use crate::launch::{Launch, LaunchError, limits};
 use crate::made_up::Inputs;
@@ -13,6 +15,11 @@ use crate::wave::{Group, Status, Wave};
 
 /// Without a picture to draw, waves take the tiles of a frame this many tiles across, from the middle on.
 const TILES: u64 = 32;
+/// Of the bits of `SPI_PS_INPUT_ADDR`.
+const LAST_BARYCENTRIC: usize = 6;
+/// Where plain arguments are zero or negative, so that branches on them go both ways.
+const ZERO_LANES: Range<usize> = 32..40;
+const NEGATIVE_LANES: Range<usize> = 40..48;
 
 /// The pixels of a dispatch.
 #[derive(Debug)]
@@ -22,6 +29,8 @@ pub struct Pixels {
     exec: Option<u64>,
     /// `SPI_PS_INPUT_ADDR`.
     layout: u32,
+    /// The shader is a test that takes its barycentrics for plain arguments, so some quads get other values.
+    has_plain_arguments: bool,
     seed: u64,
     count_as_garbage: bool,
 }
@@ -30,6 +39,7 @@ impl Pixels {
     /// There are none unless the function is a pixel shader. Drawing a picture decides the launch's grid.
     pub fn new(
         convention: Convention,
+        insts: &[Inst],
         launch: &mut Launch,
         inputs: &Inputs,
     ) -> Result<Option<Pixels>, LaunchError> {
@@ -65,6 +75,7 @@ impl Pixels {
         let has_real_inputs = inputs.attempt == 0 || frame.is_some();
         Ok(Some(Pixels {
             triangle: Triangle::new(launch.render.unwrap_or(8 * TILES as u32)),
+            has_plain_arguments: frame.is_none() && !interpolates(insts),
             frame,
             exec: launch.exec,
             layout: if has_real_inputs { entry.pixel_input_address } else { 0 },
@@ -96,7 +107,8 @@ impl Pixels {
             wave.covered = covered & grid.launched_lanes(wave.id.wave);
             wave.tracker.start(wave.covered, wave.layout);
             wave.registers.scalars.set_pair(scalar::EXEC, wave.covered);
-            self.load_inputs(wave, &[0, 1].map(|axis| per_lane(|lane| quads[lane / 4].pixel(lane)[axis])));
+            let along = |axis: usize| per_lane(|lane| quads[lane / 4].pixel(lane)[axis]);
+            self.load_inputs(wave, &[along(0), along(1)]);
         }
     }
 
@@ -104,23 +116,28 @@ impl Pixels {
     fn load_inputs(&self, wave: &mut Wave, pixels: &[Words; 2]) {
         let (fragments, covered) = (self.triangle.fragments(pixels), wave.covered);
         let mut rows = row::VGPRS..row::VGPRS + wave.layout.vgprs;
-        let mut load = |words: Words| {
+        let mut load = |input: usize, mut words: Words| {
+            if self.has_plain_arguments && input <= LAST_BARYCENTRIC {
+                words[ZERO_LANES].fill(0);
+                words[NEGATIVE_LANES].iter_mut().for_each(|word| *word |= 1 << 31);
+            }
             let Some(row) = rows.next() else { return };
             *wave.registers.row_mut(row) = Row(words);
             wave.shadow.set_lanes(row, ALL_LANES, if self.count_as_garbage { ALL_LANES } else { 0 });
         };
-        let bits = |values: &[f32; LANES]| values.map(f32::to_bits);
+        let bits = |values: &[f32; LANES]| bytemuck::cast(*values);
         let [i, j, one] = &fragments.over_w;
         for input in lanes::each(u64::from(self.layout & 0xffff)) {
+            let mut load = |words: Words| load(input, words);
             match input {
                 0..=2 => [i, j]
                     .iter()
                     .for_each(|weight| load(per_lane(|lane| (weight[lane] / one[lane]).to_bits()))),
                 3 => fragments.over_w.iter().for_each(|values| load(bits(values))),
                 4..=6 => fragments.linear.iter().for_each(|values| load(bits(values))),
-                8 | 9 => load(pixels[input - 8].map(|at| (at as i32 as f32 + 0.5).to_bits())),
+                8 | 9 => load(lanes::map(&pixels[input - 8], |at| (at as i32 as f32 + 0.5).to_bits())),
                 10 => load(bits(&fragments.depth)),
-                11 => load(one.map(|one| (1.0 / one).to_bits())),
+                11 => load(per_lane(|lane| (1.0 / one[lane]).to_bits())),
                 // Drivers test the face either as a float or as an integer, and 1.0 is the front both ways.
                 12 => load([1f32.to_bits(); LANES]),
                 14 => load(per_lane(|lane| lanes::has(covered, lane).into())),
@@ -156,10 +173,10 @@ impl GraphicsReport {
     }
 }
 
-/// The covered pixels of a wave, counted through the dispatch. The first quad is full, the next two have one and
-/// three pixels, and the last is empty. Of the others, about half are full.
+/// The covered pixels of a wave, counted through the dispatch. There are always quads with four, three, one and
+/// no pixels, and helper lanes beside each kind of plain argument. Of the other quads, about half are full.
 pub fn made_up_coverage(seed: u64, wave: u64) -> u64 {
     let random = stir(stir(seed, 0), wave);
     let full = (stir(random, 0) & 0x1111_1111_1111_1111) * 15;
-    (random | full) & 0x0fff_ffff_ffff_f000 | 0xe1f
+    (random | full) & 0x0fff_f0f0_ffff_f000 | 0x0d07_0000_0e1f
 }

@@ -96,12 +96,17 @@ impl Triangle {
 
     /// The planes go on beyond the edges, as they do for helper lanes.
     pub fn fragments(&self, [x, y]: &[[u32; LANES]; 2]) -> Fragments {
-        let linear = [0, 1].map(|corner| per_lane(|lane| self.weight(corner, [x[lane], y[lane]])));
+        let weights = |corner: usize| per_lane(|lane| self.weight(corner, [x[lane], y[lane]]));
+        let linear = [weights(0), weights(1)];
         let blend =
             |[a, b, c]: [f32; 3]| per_lane(|lane| a + (b - a) * linear[0][lane] + (c - a) * linear[1][lane]);
         let [a, b, c] = CORNERS.map(|[.., w]| 1.0 / w);
         Fragments {
-            over_w: [linear[0].map(|i| i * b), linear[1].map(|j| j * c), blend([a, b, c])],
+            over_w: [
+                per_lane(|lane| linear[0][lane] * b),
+                per_lane(|lane| linear[1][lane] * c),
+                blend([a, b, c]),
+            ],
             depth: blend(CORNERS.map(|[_, _, depth, _]| depth)),
             linear,
         }

@@ -190,7 +190,7 @@ impl<'a> Filter<'a> {
     }
 
     #[inline(always)]
-    fn span(&self, axis: usize, levels: &Words, is_linear: &Floats) -> Span {
+    fn locate_along(&self, axis: usize, span: &mut Span, levels: &Words, is_linear: &Floats) {
         let (lookup, is_cube) = (self.lookup, self.texture.shape == Shape::Cube);
         // The coordinates of a cube's face run from 1 to 2, and filtering stops at its edges.
         let (mode, origin) = if is_cube { (2, 1.0) } else { (self.sampler.0[0] >> (3 * axis) & 7, 0.0) };
@@ -206,8 +206,8 @@ impl<'a> Filter<'a> {
             first[lane] = floor(at);
             fractions[lane] = to_eight_bits(at - first[lane]) * is_linear[lane];
         }
-        let weights = [per_lane(|lane| 1.0 - fractions[lane]), fractions];
-        let mut span = Span { texels: [[0; LANES]; 2], inside: [[1.0; LANES]; 2], weights };
+        span.weights[0] = per_lane(|lane| 1.0 - fractions[lane]);
+        span.weights[1] = fractions;
         for (side, (texels, inside)) in span.texels.iter_mut().zip(&mut span.inside).enumerate() {
             let wrapped = wrap(mode, per_lane(|lane| first[lane] + side as f32), &sizes);
             let clamped = per_lane(|lane| within(wrapped[lane], 0.0, sizes[lane] - 1.0));
@@ -216,30 +216,34 @@ impl<'a> Filter<'a> {
                 *inside = per_lane(|lane| if wrapped[lane] == clamped[lane] { 1.0 } else { 0.0 });
             }
         }
-        span
     }
 
-    /// For each axis. Along one that is not filtered, all the weight is on the first texel.
+    /// For each axis, as if it were not filtered: all the weight is on the first texel.
     #[inline(always)]
-    fn spans(&self, levels: &Words, is_linear: &[Floats; 3]) -> [Span; 3] {
-        let fixed = |texels: Words| Span {
-            texels: [texels; 2],
+    fn unfiltered_spans(&self) -> [Span; 3] {
+        const FIRST: Span = Span {
+            texels: [[0; LANES]; 2],
             inside: [[1.0; LANES]; 2],
             weights: [[1.0; LANES], [0.0; LANES]],
         };
-        let mut spans = [fixed([0; LANES]), fixed([0; LANES]), fixed(self.layers())];
-        for (axis, span) in spans.iter_mut().enumerate().take(self.texture.shape.axes()) {
-            *span = self.span(axis, levels, &is_linear[axis]);
+        let mut spans = [FIRST; 3];
+        if self.texture.shape.has_layers() {
+            spans[2].texels = [self.layers(); 2];
         }
         spans
+    }
+
+    /// Fills in the axes that are filtered. Spans are large, so they are changed in place.
+    #[inline(always)]
+    fn locate(&self, spans: &mut [Span; 3], levels: &Words, is_linear: [&Floats; 3]) {
+        for (axis, span) in spans.iter_mut().enumerate().take(self.texture.shape.axes()) {
+            self.locate_along(axis, span, levels, is_linear[axis]);
+        }
     }
 
     #[inline(always)]
     fn layers(&self) -> Words {
         let Texture { shape, first_layer, size, .. } = *self.texture;
-        if !shape.has_layers() {
-            return [0; LANES];
-        }
         let given = &self.lookup.body[shape.axes()];
         let layers = per_lane(|lane| integer(within(given[lane], 0.0, FAR)));
         // The faces of cubes are numbered eight to a cube, and stored six to a cube.
@@ -311,17 +315,18 @@ impl<'a> Filter<'a> {
         let planar = per_lane(|lane| (if raw[lane] > 0.0 { filters >> 2 } else { filters } & 1) as f32);
         let across = if filters >> 4 & 3 == 0 { planar } else { [(filters >> 5 & 1) as f32; LANES] };
         let (mut levels, fractions) = self.levels(&lod, may_blend);
-        let mut sums = [[0.0; LANES]; 4];
+        let (mut sums, mut spans) = ([[0.0; LANES]; 4], self.unfiltered_spans());
         for shares in [per_lane(|lane| 1.0 - fractions[lane]), fractions] {
             if shares.iter().fold(0, |any, share| any | share.to_bits()) == 0 {
                 continue;
             }
-            let spans @ [x, y, z] = &self.spans(&levels, &[planar, planar, across]);
+            self.locate(&mut spans, &levels, [&planar, &planar, &across]);
+            let [x, y, z] = &spans;
             for corner in 0..1 << self.texture.shape.axes() {
                 let (x, y, z) =
                     (&x.weights[corner & 1], &y.weights[corner >> 1 & 1], &z.weights[corner >> 2 & 1]);
                 let weights = per_lane(|lane| shares[lane] * x[lane] * y[lane] * z[lane]);
-                for (sums, values) in sums.iter_mut().zip(&self.texels(spans, corner, &levels)) {
+                for (sums, values) in sums.iter_mut().zip(&self.texels(&spans, corner, &levels)) {
                     *sums = per_lane(|lane| sums[lane] + weights[lane] * values[lane]);
                 }
             }
@@ -334,7 +339,8 @@ impl<'a> Filter<'a> {
     /// and upper left.
     pub fn gather(&self, channel: usize) -> [Words; 4] {
         let (levels, _) = self.levels(&self.level_of_detail()[0], false);
-        let spans = self.spans(&levels, &[[1.0; LANES], [1.0; LANES], [0.0; LANES]]);
+        let mut spans = self.unfiltered_spans();
+        self.locate(&mut spans, &levels, [&[1.0; LANES], &[1.0; LANES], &[0.0; LANES]]);
         [2, 3, 1, 0].map(|corner| self.channel(&self.texels(&spans, corner, &levels), channel))
     }
 }

@@ -1,6 +1,6 @@
-//! Gives a stage to code whose file does not say, or says the wrong one.
+//! What kind of shader a function is, where its directives do not say.
 
-use isa_spec::{Abi, Entry, Function, FunctionKind, Program, Stage};
+use isa_spec::{Abi, Entry, Function, FunctionKind, Inst, Program, Reg, Role, Stage, Value};
 
 /// Denormals kept, DX10 clamping on and IEEE mode off, as LLVM compiles shaders.
 const SHADER_MODE: u32 = 0x1f0;
@@ -29,4 +29,51 @@ fn make_shader(function: &mut Function, stage: Stage) {
         (entry.pixel_input_enable, entry.pixel_input_address) = (USUAL_PIXEL_INPUTS, USUAL_PIXEL_INPUTS);
     }
     function.kind = FunctionKind::Entry(entry);
+}
+
+pub fn interpolates(insts: &[Inst]) -> bool {
+    insts.iter().any(|inst| inst.spec.mnemonic.starts_with("v_interp"))
+}
+
+/// Where the first instructions of a shader look for the descriptor of its scratch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScratchSource {
+    /// PAL: in a table. This SGPR has the low word of its address, and the code's own gives the high one.
+    Table(u16),
+    /// Mesa: `s[0:1]` points at its first two words.
+    Pointer,
+    /// Mesa's compute shaders: `s[0:1]` are those words.
+    Words,
+}
+
+impl ScratchSource {
+    pub fn of(insts: &[Inst], entry: &Entry) -> Option<ScratchSource> {
+        const PROLOGUE: usize = 12;
+        let prologue = &insts[..insts.len().min(PROLOGUE)];
+        // The source of the first move to a register.
+        let moved_to = |index: u16| {
+            let is_move = |inst: &&Inst| inst.spec.mnemonic == "s_mov_b32";
+            let found = prologue
+                .iter()
+                .filter(is_move)
+                .find(|inst| inst.reg(Role::Dst) == Some(Reg::scalar(index, 1)));
+            Some(found?.operand(Role::Src0)?.value)
+        };
+        let first_pair = Some(Reg::scalar(0, 2));
+        prologue.iter().find_map(|inst| {
+            let index = inst.reg(Role::Dst)?.index;
+            let is_unbounded =
+                entry.scratch_size > 0 && moved_to(index + 2) == Some(Value::Const(u32::MAX.into()));
+            match (inst.spec.mnemonic, moved_to(index)) {
+                ("s_getpc_b64", Some(Value::Reg(low))) => Some(ScratchSource::Table(low.index)),
+                ("s_load_dwordx2", _) if is_unbounded && inst.reg(Role::Base) == first_pair => {
+                    Some(ScratchSource::Pointer)
+                }
+                ("s_mov_b64", _) if is_unbounded && inst.reg(Role::Src0) == first_pair => {
+                    Some(ScratchSource::Words)
+                }
+                _ => None,
+            }
+        })
+    }
 }

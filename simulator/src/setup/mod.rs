@@ -9,7 +9,7 @@ use std::ops::Range;
 pub use arguments::Arguments;
 pub use grid::Grid;
 use isa_spec::{Abi, Entry, Format, Function, FunctionKind, Program, RegFile, Role, Stage, Value};
-pub use start::{Start, TABLE_BASE, table_pointer};
+pub use start::{Start, TABLE_BASE};
 
 use crate::abi;
 use crate::launch::{Launch, LaunchError};

@@ -7,7 +7,7 @@ use crate::abi;
 use crate::alu::Mode;
 use crate::check::race::History;
 use crate::check::waits::Waits;
-use crate::graphics::Pixels;
+use crate::graphics::{Pixels, ScratchSource};
 use crate::lanes::{ALL_LANES, LANES, Row};
 use crate::launch::{Launch, LaunchError, limits};
 use crate::made_up::{Flavour, Inputs};
@@ -106,7 +106,7 @@ impl Start {
             setup.set(scalar::MODE, &[convention.entry().map_or(Mode::COMPUTE.0, |entry| entry.mode)]);
             match convention {
                 Convention::Kernel(entry) => setup.kernel(entry),
-                Convention::Shader(entry) => setup.shader(entry)?,
+                Convention::Shader(entry) => setup.shader(entry, &program.insts[function.insts.clone()])?,
                 Convention::Function => setup.function()?,
                 Convention::Bare => setup.bare()?,
             }
@@ -152,13 +152,6 @@ pub const TABLE_BASE: u64 = Program::BASE >> 32 << 32;
 
 /// It ends inside its page, so that the next can be made up.
 const TABLE_BYTES: usize = 4095;
-
-/// The SGPR that has its low word.
-pub fn table_pointer(entry: &Entry, target: &isa_spec::Target) -> u16 {
-    let is_merged =
-        matches!(entry.stage, Stage::Hull | Stage::Geometry) && target.generation >= Generation::Gfx9;
-    if is_merged { 8 } else { 0 }
-}
 
 fn lds_limit(program: &Program, arguments: &Arguments) -> u32 {
     let granule = if program.target.generation == Generation::Gfx6 { 256 } else { 512 };
@@ -334,7 +327,7 @@ impl Setup<'_> {
     }
 
     /// Nothing in the file says which registers are arguments, so all that could be are made up.
-    fn shader(&mut self, entry: &Entry) -> Result<(), LaunchError> {
+    fn shader(&mut self, entry: &Entry, insts: &[isa_spec::Inst]) -> Result<(), LaunchError> {
         self.make_up_arguments(0..SHADER_SGPRS, SHADER_VGPRS);
         if entry.stage == Stage::Compute
             && self.grid.group_count() * u64::from(self.grid.waves_per_group()) > 1
@@ -342,16 +335,32 @@ impl Setup<'_> {
             self.compute_inputs(entry);
         }
         self.set(0, &self.given_words(USER_SGPRS, "SGPRs")?);
-        if entry.abi == Abi::Pal && self.regions.is_empty() {
-            // PAL code finds the scratch descriptor in a table whose address has its own high word.
-            let descriptor = self.scratch_descriptor();
-            let mut table = vec![0; TABLE_BYTES];
-            let pointer = table_pointer(entry, self.program.target);
-            let offset = (self.wave.registers.scalars.get(pointer) as usize).min(512) / 4 * 4;
-            table[offset..][..32].copy_from_slice(bytemuck::cast_slice(&[descriptor; 2]));
-            self.regions.push((Region::new(TABLE_BASE, table, false), "the global information table".into()));
+        if let Some(source) = ScratchSource::of(insts, entry) {
+            self.provide_scratch(source);
         }
         Ok(())
+    }
+
+    fn provide_scratch(&mut self, source: ScratchSource) {
+        let descriptor = self.scratch_descriptor();
+        let offset = match source {
+            ScratchSource::Words => {
+                self.set(0, &descriptor[..2]);
+                return;
+            }
+            ScratchSource::Pointer => {
+                self.set_pair(0, TABLE_BASE);
+                0
+            }
+            ScratchSource::Table(slot) => (self.wave.registers.scalars.get(slot) as usize).min(512) / 4 * 4,
+        };
+        if self.regions.is_empty() {
+            // A compute shader takes the second entry.
+            let mut table = vec![0; TABLE_BYTES];
+            table[offset..][..32].copy_from_slice(bytemuck::cast_slice(&[descriptor; 2]));
+            self.regions
+                .push((Region::new(TABLE_BASE, table, false), "the driver's table of descriptors".into()));
+        }
     }
 
     fn function(&mut self) -> Result<(), LaunchError> {

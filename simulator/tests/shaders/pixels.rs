@@ -155,3 +155,24 @@ fn any_descriptor_and_coordinates_can_be_used() {
         assert_eq!(findings, [], "seed {seed}");
     }
 }
+
+#[test]
+fn each_driver_gives_a_shader_its_scratch() {
+    let finish = "s_waitcnt lgkmcnt(0)\ns_mov_b32 s14, -1\ns_mov_b32 s15, 0xe00000";
+    let prologues = [
+        "s_getpc_b64 s[12:13]\ns_mov_b32 s12, s0\ns_load_dwordx4 s[12:15], s[12:13], 0".to_string(),
+        "s_getpc_b64 s[12:13]\ns_mov_b32 s12, s8\ns_load_dwordx4 s[12:15], s[12:13], 16".to_string(),
+        format!("s_load_dwordx2 s[12:13], s[0:1], 0\n{finish}"),
+        format!("s_mov_b64 s[12:13], s[0:1]\n{finish}"),
+    ];
+    for prologue in prologues {
+        let code = format!(
+            ".type main,@function\n{prologue}\ns_waitcnt lgkmcnt(0)\ns_wqm_b64 exec, exec\n\
+             buffer_store_dword v0, off, s[12:15], 0\nbuffer_load_dword v1, off, s[12:15], 0\n\
+             s_waitcnt vmcnt(0)\nexp mrt0 v0, v1, off, off\ns_endpgm\n; Kernel info:\n; ScratchSize: 8"
+        );
+        let report = run(&pixel_shader(2, &code), Launch::default());
+        let [stored, loaded, ..] = report.graphics.exports[0].values;
+        assert_eq!((&report.findings, &loaded[..60]), (&Vec::new(), &stored[..60]), "{prologue}");
+    }
+}

@@ -139,7 +139,7 @@ pub fn check_export(wave: &mut Wave, op: &Op, env: &mut Env) {
 /// Whether that does harm depends on parts of the shader that are not in the file. It is a finding if a pixel
 /// comes back to life, or if the wave never returned to exact mode.
 pub fn check_return(wave: &Wave, inst: u32, log: &mut Log) {
-    let (tracker, extra) = (&wave.tracker, wave.tracker.extra);
+    let (tracker, extra) = (&wave.tracker, wave.tracker.extra & wave.exec());
     if extra & wave.covered != 0 || tracker.switched_off.is_none() {
         report_extra_lanes(wave, log, inst, "the epilogue that follows runs", extra);
     } else if extra != 0 {

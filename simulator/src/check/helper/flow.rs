@@ -3,7 +3,7 @@
 //! Which registers an operation reads and writes is known in advance, and EXEC changes rarely. So the steps
 //! for many operations wait in one run, which a header skips while nothing is stale or withheld.
 
-use super::{CONSTANT, Key, PAIRS, Tracker, row_key};
+use super::{CONSTANT, EXEC, Key, PAIRS, Tracker, pair_bit, row_key};
 use crate::memory::{Action, Addressing, Descriptor, Env};
 use crate::op::{self, Op, Outcome};
 use crate::registers::{Slot, row};
@@ -56,7 +56,8 @@ impl Step {
     #[inline(always)]
     fn apply(self, wave: &mut Wave, exec: u64, missed: u64) {
         let (tracker, results) = (&mut wave.tracker, self.results[0]..self.results[1]);
-        let mut stale = self.sources.map(|key| tracker.stale(key) & exec);
+        let mut stale = [exec; 4];
+        stale.iter_mut().zip(self.sources).for_each(|(lanes, key)| *lanes &= tracker.stale(key));
         match self.transfer {
             Transfer::Compute => {}
             Transfer::Select => {
@@ -92,39 +93,53 @@ fn words([a, b, c, d]: [Slot; 4]) -> [u16; 8] {
     [a.low, a.high, b.low, b.high, c.low, c.high, d.low, d.high]
 }
 
-/// A header and the steps, to go before `next`. The header has the scalar pairs that they overwrite.
-pub fn run_of(steps: &[Step], next: &Op) -> Vec<Op> {
-    let pairs = steps.iter().flat_map(|step| step.results[0]..step.results[1]).filter(|&key| key < PAIRS);
-    let overwritten = pairs.fold(0u128, |pairs, key| pairs | 1 << key);
-    let header =
-        Op { run: header, sources: slots(bytemuck::cast(overwritten)), imm: steps.len() as u32, ..*next };
+/// A header and the steps, to go before `next`. If that is a probe which has nothing to do unless some pairs are
+/// marked, `guarded` has those, and the header skips it too.
+pub fn run_of(steps: &[Step], next: &Op, guarded: Option<[Key; 3]>) -> Vec<Op> {
+    let bits = |pairs: u64, key: Key| pairs | pair_bit(key);
+    let overwritten = steps.iter().flat_map(|step| step.results[0]..step.results[1]).fold(0, bits);
+    let watched = guarded.into_iter().flatten().chain([EXEC]).fold(overwritten, bits);
+    let header = Op {
+        run: header,
+        sources: slots(bytemuck::cast([watched, overwritten])),
+        imm: steps.len() as u32,
+        flag: guarded.is_some().into(),
+        ..*next
+    };
     std::iter::once(header).chain(steps.iter().map(|step| step.stow(next))).collect()
 }
 
-/// Where operations run one at a time, the list ends before the steps, and each runs itself.
 fn header(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
     let [op, rest @ ..] = ops else { return Outcome::Finished };
-    let (steps, rest) = rest.split_at(rest.len().min(op.imm as usize));
-    let (exec, tracker) = (wave.exec(), &mut wave.tracker);
-    if tracker.has_stale || tracker.withholding != 0 {
-        tracker.withholding &= !bytemuck::cast::<_, u128>(words(op.sources));
-        let missed = tracker.missed(exec);
-        if tracker.has_stale || missed != 0 {
-            apply_all(wave, steps, missed);
-        }
+    let [watched, _]: [u64; 2] = bytemuck::cast(words(op.sources));
+    if wave.tracker.has_stale || wave.tracker.withholding & watched != 0 {
+        return take_steps(wave, ops, env);
     }
+    op::run(wave, rest.get(op.imm as usize + usize::from(op.flag)..).unwrap_or_default(), env)
+}
+
+/// Where operations run one at a time, the list ends before the steps, and each runs itself.
+#[inline(never)]
+fn take_steps(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
+    let [op, rest @ ..] = ops else { return Outcome::Finished };
+    let (steps, rest) = rest.split_at(rest.len().min(op.imm as usize));
+    let [_, overwritten]: [u64; 2] = bytemuck::cast(words(op.sources));
+    wave.tracker.withholding &= !overwritten;
+    apply_all(wave, steps);
     op::run(wave, rest, env)
 }
 
 #[inline(never)]
-fn apply_all(wave: &mut Wave, steps: &[Op], missed: u64) {
-    let exec = wave.exec();
-    steps.iter().for_each(|op| Step::unstow(op).apply(wave, exec, missed));
+fn apply_all(wave: &mut Wave, steps: &[Op]) {
+    let (exec, missed) = (wave.exec(), wave.tracker.missed(wave.exec()));
+    if wave.tracker.has_stale || missed != 0 {
+        steps.iter().for_each(|op| Step::unstow(op).apply(wave, exec, missed));
+    }
 }
 
 fn single_step(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
     let Some((step, rest)) = ops.split_at_checked(1) else { return Outcome::Finished };
-    apply_all(wave, step, wave.tracker.missed(wave.exec()));
+    apply_all(wave, step);
     op::run(wave, rest, env)
 }
 

@@ -3,8 +3,8 @@
 use isa_spec::{Direction, DppControl, Entry, Form, Function, Implicit, Inst, Program, Reg, Role, Value};
 
 use crate::alu::cross_lane::swizzle_map;
-use crate::graphics::Level;
 use crate::graphics::request::Request;
+use crate::graphics::{Level, interpolates};
 
 /// How many instructions apart the parts of an idiom may be.
 const REACH: usize = 256;
@@ -67,8 +67,8 @@ impl<'a> Shader<'a> {
             (is(inst, "s_mov_b64", Reg::EXEC) && inst.reg(Role::Src0).is_none())
                 || is(inst, "s_bfm_b64", Reg::EXEC)
         });
-        let interpolates = insts.iter().any(|inst| inst.spec.mnemonic.starts_with("v_interp"));
-        let is_certain = !entry.guessed.stage || enters_wqm || interpolates || shader.live_mask.is_some();
+        let is_certain =
+            !entry.guessed.stage || enters_wqm || interpolates(insts) || shader.live_mask.is_some();
         (is_certain && !sets_own_exec).then_some(shader)
     }
 
@@ -143,6 +143,13 @@ impl<'a> Shader<'a> {
                 .is_some_and(|restore| is(restore, "s_mov_b64", Reg::EXEC)),
             None => narrowing_mask(inst).is_some(),
         }
+    }
+
+    /// Whether a write of EXEC is that of a loop or a branch, which only switches lanes off.
+    pub fn only_narrows_exec(&self, index: u32) -> bool {
+        let inst = &self.program.insts[index as usize];
+        is(inst, "s_andn2_b64", Reg::EXEC) && inst.reg(Role::Src0) == Some(Reg::EXEC)
+            || inst.spec.mnemonic == "s_and_saveexec_b64" && !self.may_switch_to_exact(index)
     }
 
     /// Whether an instruction takes pixels out of the live mask, for a kill or a demotion.

@@ -1,6 +1,6 @@
 //! Follows withheld and stale bits through the scalar operations on lane masks, and notes what EXEC does.
 
-use super::{EXEC, Key, pair_key};
+use super::{EXEC, pair_key};
 use crate::memory::Env;
 use crate::op::Op;
 use crate::registers::scalar;
@@ -47,6 +47,12 @@ impl Logic {
     }
 }
 
+/// Unlike `array::map`, this is always inlined.
+#[inline(always)]
+fn both<T>(operand: impl Fn(usize) -> T) -> [T; 2] {
+    [operand(0), operand(1)]
+}
+
 /// Runs before an operation whose `Logic` is in the immediate.
 pub fn combine(wave: &mut Wave, op: &Op, _: &mut Env) {
     let (tracker, scalars) = (&mut wave.tracker, &wave.registers.scalars);
@@ -55,17 +61,14 @@ pub fn combine(wave: &mut Wave, op: &Op, _: &mut Env) {
         Logic::SELECT => Logic::SECOND,
         logic => logic,
     };
-    if !tracker.has_stale && tracker.withholding == 0 && logic != Logic::TO_EXACT {
-        return;
-    }
     let (slots, result) = ([op.sources[0].low, op.sources[1].low], pair_key(op.result.low));
-    let (keys, values): ([Key; 2], _) = (slots.map(pair_key), slots.map(|slot| scalars.pair(slot)));
+    let (keys, values) = (both(|i| pair_key(slots[i])), both(|i| scalars.pair(slots[i])));
     // What the operands would be in whole-quad mode. In a condition of the source, the live mask is just data.
-    let whole = [0, 1].map(|i| match logic {
+    let whole = both(|i| match logic {
         Logic::TO_EXACT if values[i] == tracker.live => values[i] | tracker.helpers,
         _ => values[i] | tracker.withheld(keys[i]),
     });
-    let [a, b] = [0, 1].map(|i| if logic == Logic::AND && keys[i] != EXEC { values[i] } else { whole[i] });
+    let [a, b] = both(|i| if logic == Logic::AND && keys[i] != EXEC { values[i] } else { whole[i] });
     let value = logic.of(values[0], values[1]);
     // Inverting EXEC twice is how inactive lanes are set, and does not leave exact mode.
     let is_flip = logic == Logic::NOT && (keys[0], result) == (EXEC, EXEC);
@@ -74,7 +77,7 @@ pub fn combine(wave: &mut Wave, op: &Op, _: &mut Env) {
     if !tracker.has_stale {
         return;
     }
-    let ([a, b], [doubt_a, doubt_b]) = (whole, keys.map(|key| tracker.stale(key)));
+    let ([a, b], [doubt_a, doubt_b]) = (whole, both(|i| tracker.stale(keys[i])));
     let differs = |flip_a: u64, flip_b: u64| logic.of(a ^ flip_a, b ^ flip_b) ^ logic.of(a, b);
     let by_first = differs(doubt_a, 0);
     let mut stale = by_first | differs(0, doubt_b) | differs(doubt_a, doubt_b);
@@ -99,7 +102,7 @@ pub fn kill(wave: &mut Wave, op: &Op, _: &mut Env) {
     }
 }
 
-/// Runs after each write of EXEC.
+/// Runs after each write of EXEC that can switch lanes on, or return to exact mode.
 pub fn note_switch(wave: &mut Wave, op: &Op, _: &mut Env) {
     let (exec, tracker) = (wave.exec(), &mut wave.tracker);
     let extra = exec & !tracker.live;

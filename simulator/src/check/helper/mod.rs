@@ -34,6 +34,12 @@ fn pair_key(slot: u16) -> Key {
     (slot / 2).min(CONSTANT)
 }
 
+/// Only the SGPRs, VCC and EXEC have one.
+#[inline(always)]
+fn pair_bit(key: Key) -> u64 {
+    1u64.unbounded_shl(key.into())
+}
+
 fn row_key(row: u16) -> Key {
     PAIRS + row
 }
@@ -63,10 +69,10 @@ pub struct Tracker {
     causes: Vec<Cause>,
     /// For each pair in `withholding`, the bits that only exact mode has cleared.
     withheld: Vec<u64>,
-    withholding: u128,
+    withholding: u64,
     /// The stale lanes of spill slots, by their offset in the wave's scratch.
     spills: FxHashMap<u32, (u64, Cause)>,
-    /// The active lanes that are not live, as of the last write of EXEC.
+    /// Lanes that are not live, and have been on since the wave was last in exact mode.
     extra: u64,
     /// The last instructions that switched such lanes on, switched all of them off, and killed a pixel.
     switched_on: Option<u32>,
@@ -97,13 +103,13 @@ impl Tracker {
 
     #[inline(always)]
     fn withheld(&self, pair: Key) -> u64 {
-        if self.withholding >> pair & 1 != 0 { self.withheld[usize::from(pair)] } else { 0 }
+        if self.withholding & pair_bit(pair) != 0 { self.withheld[usize::from(pair)] } else { 0 }
     }
 
     #[inline(always)]
     fn withhold(&mut self, pair: Key, lanes: u64) {
         self.withheld[usize::from(pair)] = lanes;
-        self.withholding = self.withholding & !(1 << pair) | u128::from(lanes != 0) << pair;
+        self.withholding = self.withholding & !pair_bit(pair) | if lanes != 0 { pair_bit(pair) } else { 0 };
     }
 
     #[inline(always)]

@@ -83,10 +83,14 @@ impl List<'_> {
 
     fn flush(&mut self, next: &Op) {
         if !self.waiting.is_empty() {
-            flow::run_of(&std::mem::take(&mut self.waiting), next)
-                .into_iter()
-                .for_each(|op| self.push_probe(op));
+            self.push_run(next, None);
         }
+    }
+
+    fn push_run(&mut self, next: &Op, guarded: Option<[Key; 3]>) {
+        flow::run_of(&std::mem::take(&mut self.waiting), next, guarded)
+            .into_iter()
+            .for_each(|op| self.push_probe(op));
     }
 
     /// Adds a probe that sees the operands of `op`, and staleness that is up to date.
@@ -125,7 +129,7 @@ impl List<'_> {
         }
         self.ops.push(*op);
         self.kernels.push(*kernel);
-        if writes_exec {
+        if writes_exec && !shader.only_narrows_exec(op.inst) {
             self.probe(probe!(masks::note_switch), op);
         }
     }
@@ -146,6 +150,9 @@ impl List<'_> {
             let second =
                 if kernel.sources[1].place == Place::None { Slot::at(scalar::ZERO) } else { op.sources[1] };
             let sources = [op.sources[0], second, second, second];
+            if logic != Logic::TO_EXACT {
+                self.push_run(op, Some([op.sources[0], second, op.result].map(|slot| pair_key(slot.low))));
+            }
             return self.probe(probe!(masks::combine), &Op { imm: logic.0, sources, ..*op });
         }
         self.add_steps(op, kernel, results);
@@ -161,6 +168,9 @@ impl List<'_> {
         let shader = self.probes.shader;
         let spec = shader.program.insts[op.inst as usize].spec;
         if (kernel.result.place, kernel.sources[0].place) != (Place::ScalarPair, Place::ScalarPair) {
+            return None;
+        }
+        if op.sources[..2].iter().all(|source| pair_key(source.low) == CONSTANT) {
             return None;
         }
         let stem = spec.mnemonic.split('_').nth(1)?;

@@ -3,6 +3,7 @@
 mod files;
 mod launch_files;
 mod output;
+mod shaders;
 mod usage;
 
 use std::fs;
