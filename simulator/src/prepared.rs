@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use isa_spec::{Abi, Reg};
 
-use crate::graphics::{Export, export};
+use crate::graphics::{Export, ScratchSource, export};
 use crate::memory::{Descriptor, Local, MemorySnapshot, Region};
 use crate::report::{Finding, Progress};
 use crate::setup::{self, Convention, Grid};
