@@ -2,11 +2,14 @@
 
 use crate::analysis::Uniformity;
 use crate::ir::{Builder, Function, FunctionId, Inst, Module, Pool, Printer, Type};
+use crate::machine::verify::Promise::{self, *};
+use crate::machine::*;
 use crate::passes::*;
 use crate::verify::{Contract, Flaw, check_function};
-use crate::{CompileError, ErrorKind, Options};
+use crate::{CompileError, ErrorKind, Options, mir, regalloc, select};
+use Step::{Guided, Machine};
 
-/// A function on its way through the IR passes.
+/// A function on its way through the passes.
 pub struct Unit<'a> {
     pub module: &'a Module,
     pub options: &'a Options,
@@ -15,6 +18,8 @@ pub struct Unit<'a> {
     pub function: Function,
     /// The analysis of the function as it now is, if that has been made.
     pub uniformity: Option<Uniformity>,
+    /// What selection has made of it.
+    pub(crate) machine: Option<mir::Function>,
     /// What `print_after` asked for.
     pub printed: String,
 }
@@ -27,6 +32,7 @@ impl<'a> Unit<'a> {
             pool,
             function: module.functions[id].clone(),
             uniformity: None,
+            machine: None,
             printed: String::new(),
         }
     }
@@ -42,6 +48,9 @@ impl<'a> Unit<'a> {
 
     /// The function's text, with its divergent values marked if they are known.
     pub fn text(&self) -> String {
+        if let Some(machine) = &self.machine {
+            return machine.to_string();
+        }
         let comment = |inst: Inst| {
             let data = &self.function[inst];
             let matters = data.ty != Type::VOID || data.blocks.len() > 1;
@@ -64,22 +73,42 @@ impl<'a> Unit<'a> {
 /// Whether the pass has changed the function.
 pub(crate) type Changed = Result<bool, CompileError>;
 
+type Outcome = Result<(), CompileError>;
+
 pub struct Pass {
     pub name: &'static str,
     /// Whether it is left out at `-O0`.
     pub is_optimization: bool,
-    /// What holds from this pass on. Later passes rely on it.
-    provides: Option<Contract>,
-    run: fn(&mut Unit) -> Changed,
+    step: Step,
+}
+
+/// What a pass runs, and what holds once it has. Later passes rely on that.
+#[derive(Clone, Copy)]
+enum Step {
+    Ir(fn(&mut Unit) -> Changed, Option<Contract>),
+    Select,
+    Machine(fn(&mut mir::Function), &'static [Promise]),
+    /// A machine pass that looks at the options, or can fail.
+    Guided(fn(&mut mir::Function, &Options) -> Outcome, &'static [Promise]),
 }
 
 const fn lowering(name: &'static str, run: fn(&mut Unit) -> Changed, provides: Contract) -> Pass {
-    Pass { name, is_optimization: false, provides: Some(provides), run }
+    required(name, Step::Ir(run, Some(provides)))
 }
 
 const fn optimization(name: &'static str, run: fn(&mut Unit) -> Changed) -> Pass {
-    Pass { name, is_optimization: true, provides: None, run }
+    optional(name, Step::Ir(run, None))
 }
+
+const fn required(name: &'static str, step: Step) -> Pass {
+    Pass { name, is_optimization: false, step }
+}
+
+const fn optional(name: &'static str, step: Step) -> Pass {
+    Pass { name, is_optimization: true, step }
+}
+
+const SSA: &[Promise] = &[SingleDefinitions, LocalState];
 
 /// Every pass, in order.
 pub const PASSES: &[Pass] = &[
@@ -94,11 +123,28 @@ pub const PASSES: &[Pass] = &[
     optimization("simplify-again", simplify::run),
     lowering("unify-exits", unify_exits::run, Contract::OneExit),
     lowering("fix-irreducible", fix_irreducible::run, Contract::Reducible),
-    Pass { name: "uniformity", is_optimization: false, provides: None, run: analyze_uniformity },
+    required("uniformity", Step::Ir(analyze_uniformity, None)),
     lowering("unify-loop-exits", unify_loop_exits::run, Contract::OneLoopExit),
     lowering("structurize", structurize::run, Contract::Structured),
     lowering("annotate", annotate::run, Contract::Annotated),
     lowering("lcssa", lcssa::run, Contract::Lcssa),
+    required("select", Step::Select),
+    required("remove-dead-code", Machine(dead_code::run, &[])),
+    optional("combine", Machine(combine::run, &[])),
+    required("legalize", Machine(legalize::run, &[LegalOperands])),
+    optional("hoist", Machine(hoist::run, &[])),
+    optional("cluster-loads", Machine(cluster_loads::run, SSA)),
+    required("lower-i1", Machine(lower_i1::run, &[SingleDefinitions, NoMaskPhis])),
+    required("whole-quad-mode", Guided(whole_quad_mode::run, &[NoKills])),
+    required("eliminate-phis", Guided(eliminate_phis::run, &[NoPhis, RestoreFirst])),
+    required("lower-control-flow", Machine(lower_control_flow::run, &[NoControlFlowPseudos])),
+    required("allocate-registers", Guided(regalloc::run, &[Physical, RestoreFirst])),
+    required("lower-frame", Guided(lower_frame::run, &[NoSlots])),
+    required("expand-pseudos", Machine(expand_pseudos::run, &[NoCopies, LegalOperands])),
+    optional("place-blocks", Machine(place_blocks::run, &[AllReachable])),
+    optional("remove-short-branches", Guided(short_branches::run, &[AllReachable])),
+    required("insert-waits", Machine(insert_waits::run, &[])),
+    required("insert-nops", Machine(insert_nops::run, &[])),
 ];
 
 fn analyze_uniformity(unit: &mut Unit) -> Changed {
@@ -127,23 +173,37 @@ pub fn run(unit: &mut Unit) -> Result<(), CompileError> {
     Ok(())
 }
 
-fn run_pass(pass: &Pass, unit: &mut Unit) -> Result<(), CompileError> {
+fn run_pass(pass: &Pass, unit: &mut Unit) -> Outcome {
     let options = unit.options;
     let is_disabled = options.disabled_passes.iter().any(|name| name == pass.name);
-    let has_changed = !is_disabled && (pass.run)(unit)?;
+    let mut has_changed_ir = false;
+    match (pass.step, &mut unit.machine) {
+        _ if is_disabled => {}
+        (Step::Ir(run, _), _) => has_changed_ir = run(unit)?,
+        (Step::Select, _) => unit.machine = Some(select::run(unit)?),
+        (Machine(run, _), Some(function)) => run(function),
+        (Guided(run, _), Some(function)) => run(function, options)?,
+        (_, None) => {}
+    }
     if options.print_after.iter().any(|name| name == pass.name || name == "all") {
         unit.printed += &format!("; after {}\n{}\n", pass.name, unit.text());
     }
-    if has_changed && options.verify {
+    if has_changed_ir && options.verify {
         check_function(&unit.function, unit.pool).map_err(|flaw| unit.complain(flaw))?;
     }
     // Later passes cannot do without a contract, so leaving out its pass is checked in any case.
-    match pass.provides {
-        Some(contract) if options.verify || is_disabled => {
-            contract.check(unit).map_err(|flaw| unit.complain(flaw))
-        }
-        _ => Ok(()),
-    }
+    if options.verify || is_disabled { check_contract(pass.step, unit) } else { Ok(()) }
+}
+
+fn check_contract(step: Step, unit: &mut Unit) -> Outcome {
+    let promises = match step {
+        Step::Ir(_, Some(contract)) => return contract.check(unit).map_err(|flaw| unit.complain(flaw)),
+        Step::Ir(_, None) => return Ok(()),
+        Step::Select => SSA,
+        Machine(_, promises) | Guided(_, promises) => promises,
+    };
+    let function = unit.machine.as_ref().ok_or_else(|| CompileError::verifier(0, "there is no machine code"))?;
+    promises.iter().try_for_each(|&promise| promise.check(function))
 }
 
 /// Refuses options that name a pass which does not exist.

@@ -168,6 +168,11 @@ impl Inline {
 }
 
 impl Constant {
+    /// The inline constant that an operand of this type sees as these bits, if the chip has one.
+    pub fn inline(bits: u64, ty: Type, target: &Target) -> Option<Constant> {
+        Number { bits: bits & mask(number_width(ty)), ty, is_float: true }.inline(target)
+    }
+
     /// The bits that an operand of this type sees.
     pub fn bits(self, ty: Type) -> u64 {
         let bits = match (self, ty) {
