@@ -202,7 +202,8 @@ fn check_contract(step: Step, unit: &mut Unit) -> Outcome {
         Step::Select => SSA,
         Machine(_, promises) | Guided(_, promises) => promises,
     };
-    let function = unit.machine.as_ref().ok_or_else(|| CompileError::verifier(0, "there is no machine code"))?;
+    let function =
+        unit.machine.as_ref().ok_or_else(|| CompileError::verifier(0, "there is no machine code"))?;
     promises.iter().try_for_each(|&promise| promise.check(function))
 }
 

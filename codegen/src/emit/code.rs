@@ -79,12 +79,22 @@ impl Writer<'_> {
         if last != next {
             self.branch(None, last, next)?;
         }
-        if data.exit == Exit::Epilog { writeln!(self.out, "\t; return to shader part epilog") } else { Ok(()) }
+        if data.exit == Exit::Epilog {
+            writeln!(self.out, "\t; return to shader part epilog")
+        } else {
+            Ok(())
+        }
     }
 
     /// Writes a branch just before `next`. One that may not reach computes its address in VCC, which is dead.
-    fn branch(&mut self, condition: Option<Condition>, destination: Destination, next: Destination) -> fmt::Result {
-        let [from, to] = [next, destination].map(|place| place.map_or(self.size, |block| self.offsets[block]));
+    fn branch(
+        &mut self,
+        condition: Option<Condition>,
+        destination: Destination,
+        next: Destination,
+    ) -> fmt::Result {
+        let [from, to] =
+            [next, destination].map(|place| place.map_or(self.size, |block| self.offsets[block]));
         let label = self.label(destination);
         if from.abs_diff(to) + LONGEST_EXIT < BRANCH_REACH {
             return writeln!(self.out, "\t{} {label}", condition.map_or("s_branch", Condition::mnemonic));
@@ -93,8 +103,15 @@ impl Writer<'_> {
         if let Some(condition) = condition {
             writeln!(self.out, "\t{} {past}", condition.inverse().mnemonic())?;
         }
-        writeln!(self.out, "\ts_getpc_b64 vcc\n{base}:\n\ts_add_u32 vcc_lo, vcc_lo, ({label}-{base})&0xffffffff")?;
-        writeln!(self.out, "\ts_addc_u32 vcc_hi, vcc_hi, {}\n\ts_setpc_b64 vcc\n{past}:", if to < from { -1 } else { 0 })
+        writeln!(
+            self.out,
+            "\ts_getpc_b64 vcc\n{base}:\n\ts_add_u32 vcc_lo, vcc_lo, ({label}-{base})&0xffffffff"
+        )?;
+        writeln!(
+            self.out,
+            "\ts_addc_u32 vcc_hi, vcc_hi, {}\n\ts_setpc_b64 vcc\n{past}:",
+            if to < from { -1 } else { 0 }
+        )
     }
 
     fn inst(&mut self, inst: &Inst) -> fmt::Result {
@@ -117,8 +134,13 @@ impl Writer<'_> {
     fn end_if_none_live(&mut self) -> fmt::Result {
         let past = self.local_label();
         writeln!(self.out, "\ts_cbranch_scc1 {past}")?;
-        if self.function.frame.convention == CallingConv::Pixel && Spec::find("exp", self.function.target).is_some() {
-            writeln!(self.out, "\ts_waitcnt expcnt(0)\n\ts_mov_b64 exec, 0\n\texp null off, off, off, off done vm")?;
+        if self.function.frame.convention == CallingConv::Pixel
+            && Spec::find("exp", self.function.target).is_some()
+        {
+            writeln!(
+                self.out,
+                "\ts_waitcnt expcnt(0)\n\ts_mov_b64 exec, 0\n\texp null off, off, off, off done vm"
+            )?;
         }
         writeln!(self.out, "\ts_endpgm\n{past}:")
     }

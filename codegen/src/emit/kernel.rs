@@ -10,7 +10,13 @@ use crate::mir::{Function, Input};
 /// Hidden arguments that the runtime fills in: name, offset and size. A final `_` stands for three axes.
 type Hidden = &'static [(&'static str, u32, u32)];
 
-const HIDDEN_V4: Hidden = &[("global_offset_", 0, 8), ("none", 24, 8), ("none", 32, 8), ("none", 40, 8), ("multigrid_sync_arg", 48, 8)];
+const HIDDEN_V4: Hidden = &[
+    ("global_offset_", 0, 8),
+    ("none", 24, 8),
+    ("none", 32, 8),
+    ("none", 40, 8),
+    ("multigrid_sync_arg", 48, 8),
+];
 const HIDDEN_V5: Hidden = &[
     ("block_count_", 0, 4),
     ("group_size_", 12, 2),
@@ -70,8 +76,13 @@ impl Kernel<'_> {
             ("dx10_clamp", frame.mode.dx10_clamp.into()),
             ("ieee_mode", frame.mode.ieee.into()),
         ];
-        fields.extend(target.has(Feature::UnifiedVgprs).then_some(("accum_offset", self.usage[1].next_multiple_of(4))));
-        fields.extend((target.generation >= Generation::Gfx7).then_some(("reserve_flat_scratch", has(Input::FlatScratchInit))));
+        fields.extend(
+            target.has(Feature::UnifiedVgprs).then_some(("accum_offset", self.usage[1].next_multiple_of(4))),
+        );
+        fields.extend(
+            (target.generation >= Generation::Gfx7)
+                .then_some(("reserve_flat_scratch", has(Input::FlatScratchInit))),
+        );
         writeln!(out, "\t.section .rodata,\"a\",@progbits\n\t.p2align 6\n\t.amdhsa_kernel {name}")?;
         fields.into_iter().try_for_each(|(field, value)| writeln!(out, "\t\t.amdhsa_{field} {value}"))?;
         writeln!(out, "\t.end_amdhsa_kernel")
@@ -96,12 +107,19 @@ impl Kernel<'_> {
         if let Some(size) = frame.required_group_size {
             writeln!(out, "    .reqd_workgroup_size: {size:?}")?;
         }
-        writeln!(out, "    .args:{}", if frame.arguments.is_empty() && hidden.is_empty() { " []" } else { "" })?;
+        writeln!(
+            out,
+            "    .args:{}",
+            if frame.arguments.is_empty() && hidden.is_empty() { " []" } else { "" }
+        )?;
         self.write_arguments(out)?;
         for &(stem, offset, size) in hidden {
             let axes: &[&str] = if stem.ends_with('_') { &["x", "y", "z"] } else { &[""] };
             for (offset, axis) in (start + offset..).step_by(size as usize).zip(axes) {
-                writeln!(out, "      - {{ .offset: {offset}, .size: {size}, .value_kind: hidden_{stem}{axis} }}")?;
+                writeln!(
+                    out,
+                    "      - {{ .offset: {offset}, .size: {size}, .value_kind: hidden_{stem}{axis} }}"
+                )?;
             }
         }
         Ok(())
@@ -115,7 +133,11 @@ impl Kernel<'_> {
                 Some(AddressSpace::GLOBAL) => write!(out, "global_buffer, .address_space: global"),
                 Some(AddressSpace::CONSTANT) => write!(out, "global_buffer, .address_space: constant"),
                 Some(AddressSpace::LOCAL) => {
-                    write!(out, "dynamic_shared_pointer, .address_space: local, .pointee_align: {}", argument.pointee_align)
+                    write!(
+                        out,
+                        "dynamic_shared_pointer, .address_space: local, .pointee_align: {}",
+                        argument.pointee_align
+                    )
                 }
                 _ => write!(out, "by_value"),
             }?;

@@ -51,14 +51,25 @@ impl<'a> Assembly<'a> {
         let flag = module.flag("amdhsa_code_object_version").or(module.flag("amdgpu_code_object_version"));
         let code_object_version = if flag.is_some_and(|flag| flag < 500) { 4 } else { 5 };
         let chip = target.name;
-        let text = format!("\t.amdgcn_target \"amdgcn-amd-amdhsa--{chip}\"\n\t.amdhsa_code_object_version {code_object_version}\n");
-        Assembly { module, target, code_object_version, text, metadata: String::new(), function_count: 0, written_globals: FxHashSet::default() }
+        let text = format!(
+            "\t.amdgcn_target \"amdgcn-amd-amdhsa--{chip}\"\n\t.amdhsa_code_object_version {code_object_version}\n"
+        );
+        Assembly {
+            module,
+            target,
+            code_object_version,
+            text,
+            metadata: String::new(),
+            function_count: 0,
+            written_globals: FxHashSet::default(),
+        }
     }
 
     /// Adds a function and the variables that it needs, or nothing at all.
     pub fn add(&mut self, function: &Function, linkage: Linkage, pool: &Pool) -> Result<(), CompileError> {
         let name = symbol(&function.name, 0)?;
-        let (data, globals) = data::variables(self.module, pool, &function.frame.globals, &self.written_globals)?;
+        let (data, globals) =
+            data::variables(self.module, pool, &function.frame.globals, &self.written_globals)?;
         self.written_globals.extend(globals);
         self.write_function(function, &name, linkage).expect("a string takes any text");
         self.text += &data;
@@ -75,11 +86,19 @@ impl<'a> Assembly<'a> {
         if is_exported(linkage) {
             writeln!(out, "\t.globl {name}\n\t.protected {name}")?;
         }
-        writeln!(out, "\t.p2align {}\n\t.type {name},@function\n{name}:", if frame.is_callable() { 2 } else { 8 })?;
+        writeln!(
+            out,
+            "\t.p2align {}\n\t.type {name},@function\n{name}:",
+            if frame.is_callable() { 2 } else { 8 }
+        )?;
         let end = code::write(out, function, self.function_count)?;
         writeln!(out, "\t.size {name}, {end}-{name}")?;
         writeln!(out, "; {} info:", if frame.is_callable() { "Function" } else { "Kernel" })?;
-        writeln!(out, "; NumSgprs: {}\n; NumVgprs: {}\n; ScratchSize: {}", usage[0], usage[1], frame.stack_size)?;
+        writeln!(
+            out,
+            "; NumSgprs: {}\n; NumVgprs: {}\n; ScratchSize: {}",
+            usage[0], usage[1], frame.stack_size
+        )?;
         if frame.convention.is_shader() {
             writeln!(out, "; LDSByteSize: {}", frame.lds_size)?;
         } else if frame.convention == CallingConv::Kernel {

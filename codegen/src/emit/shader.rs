@@ -29,7 +29,8 @@ pub fn config(out: &mut String, function: &Function, [sgprs, vgprs]: [u32; 2]) -
     let Function { frame, target, .. } = function;
     let vgpr_granule = if target.has(Feature::UnifiedVgprs) { 8 } else { 4 };
     let counts = ((vgprs - 1) / vgpr_granule) | ((sgprs + super::SPECIAL_SGPRS - 1) / 8) << 6;
-    let mode = frame.mode.bits() << 12 | u32::from(frame.mode.dx10_clamp) << 21 | u32::from(frame.mode.ieee) << 23;
+    let mode =
+        frame.mode.bits() << 12 | u32::from(frame.mode.dx10_clamp) << 21 | u32::from(frame.mode.ieee) << 23;
     let (first, is_compute) = (resource_register(frame.convention), frame.convention == CallingConv::Compute);
     let lds_granule = if target.generation == Generation::Gfx6 { 256 } else { 512 };
     let lds = if is_compute { frame.lds_size.div_ceil(lds_granule) << 15 } else { 0 };
@@ -37,13 +38,22 @@ pub fn config(out: &mut String, function: &Function, [sgprs, vgprs]: [u32; 2]) -
     let mut registers = vec![
         ("PGM_RSRC1", first, counts | mode),
         ("PGM_RSRC2", first + 4, u32::from(frame.uses_scratch) | frame.user_sgprs.min(31) << 1 | lds),
-        ("TMPRING_SIZE", if is_compute { COMPUTE_TMPRING_SIZE } else { SPI_TMPRING_SIZE }, wave_kibibytes << 12),
+        (
+            "TMPRING_SIZE",
+            if is_compute { COMPUTE_TMPRING_SIZE } else { SPI_TMPRING_SIZE },
+            wave_kibibytes << 12,
+        ),
     ];
     if frame.convention == CallingConv::Pixel {
         // Each argument in VGPRs is the next of the sixteen inputs, and hardware needs at least one.
         let inputs = (1 << frame.vector_arguments.clamp(1, 16)) - 1;
-        registers.extend([("SPI_PS_INPUT_ENA", SPI_PS_INPUT_ENA, inputs), ("SPI_PS_INPUT_ADDR", SPI_PS_INPUT_ADDR, inputs)]);
+        registers.extend([
+            ("SPI_PS_INPUT_ENA", SPI_PS_INPUT_ENA, inputs),
+            ("SPI_PS_INPUT_ADDR", SPI_PS_INPUT_ADDR, inputs),
+        ]);
     }
     write!(out, "\n\t.section .AMDGPU.config,\"\",@progbits")?;
-    registers.into_iter().try_for_each(|(name, address, value)| write!(out, "\n\t.long {address:#x}, {value:#x} ; {name}"))
+    registers
+        .into_iter()
+        .try_for_each(|(name, address, value)| write!(out, "\n\t.long {address:#x}, {value:#x} ; {name}"))
 }

@@ -11,7 +11,9 @@ const FURTHEST_MOVE: usize = 24;
 
 pub fn run(function: &mut Function) {
     let Function { blocks, registers, target, .. } = function;
-    for block in blocks.values_mut().filter(|block| block.insts.iter().any(|inst| inst.effect == Effect::Load)) {
+    for block in
+        blocks.values_mut().filter(|block| block.insts.iter().any(|inst| inst.effect == Effect::Load))
+    {
         let mut cluster = Cluster::default();
         block.rewrite(|inst, insts| {
             if inst.effect != Effect::Load {

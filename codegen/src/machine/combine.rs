@@ -23,7 +23,8 @@ const FUSIONS: [(&str, &str, &str, [usize; 3]); 12] = [
 
 pub fn run(function: &mut Function) {
     let words = function.registers.word_count();
-    let mut combiner = Combiner { target: function.target, uses: vec![0; words], operations: vec![None; words] };
+    let mut combiner =
+        Combiner { target: function.target, uses: vec![0; words], operations: vec![None; words] };
     for block in function.blocks.values() {
         let merged = block.phis.iter().flat_map(|phi| &phi.incoming).filter_map(|(_, value)| value.reg());
         for word in merged.chain(block.insts.iter().flat_map(Inst::reads)).flat_map(Reg::indices) {
@@ -35,7 +36,10 @@ pub fn run(function: &mut Function) {
         for inst in &mut block.insts {
             let Some((result, operation)) = binary_operation(inst) else { continue };
             match combiner.bit_select(operation).or_else(|| combiner.fusion(operation)) {
-                Some((spec, [a, b, c])) => { *inst = Inst::real(spec, &[result.into(), a, b, c]).standing_for(inst); has_fused = true; }
+                Some((spec, [a, b, c])) => {
+                    *inst = Inst::real(spec, &[result.into(), a, b, c]).standing_for(inst);
+                    has_fused = true;
+                }
                 None => combiner.operations[result.index()] = Some(operation),
             }
         }
@@ -62,7 +66,8 @@ impl Operation {
 fn binary_operation(inst: &Inst) -> Option<(Reg, Operation)> {
     let result = inst.operands.first()?.value.reg().filter(|reg| reg.is_virtual() && reg.count == 1)?;
     let carries = inst.operand(Role::CarryOut).is_some_and(|carry| carry.value != Reg::VCC.into());
-    let is_plain = inst.effect == Effect::None && inst.lanes == Lanes::Any && inst.extras.is_none() && !carries;
+    let is_plain =
+        inst.effect == Effect::None && inst.lanes == Lanes::Any && inst.extras.is_none() && !carries;
     let sources = [inst.operand(Role::Src0)?.value, inst.operand(Role::Src1)?.value];
     is_plain.then_some((result, Operation { mnemonic: inst.mnemonic(), sources }))
 }
@@ -113,12 +118,14 @@ impl Combiner {
         outer.both_orders().into_iter().find_map(|[masked, other]| {
             self.sole_use(masked, "v_and_b32")?.both_orders().into_iter().find_map(|[x, y]| {
                 let from_difference = || {
-                    let difference = self.operation(y, "v_xor_b32").filter(|_| outer.mnemonic == "v_xor_b32")?;
+                    let difference =
+                        self.operation(y, "v_xor_b32").filter(|_| outer.mnemonic == "v_xor_b32")?;
                     difference.both_orders().into_iter().find(|[_, z]| *z == other).map(|[y, z]| [x, y, z])
                 };
                 let from_complement = || {
                     let is_not_x = |value| {
-                        self.operation(value, "v_xor_b32").is_some_and(|not| not.sources == [x, Value::word(u32::MAX)])
+                        self.operation(value, "v_xor_b32")
+                            .is_some_and(|not| not.sources == [x, Value::word(u32::MAX)])
                     };
                     let rest = self.operation(other, "v_and_b32")?;
                     rest.both_orders().into_iter().find(|[not_x, _]| is_not_x(*not_x)).map(|[_, z]| [x, y, z])

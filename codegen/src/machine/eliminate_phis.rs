@@ -49,7 +49,10 @@ fn bypass_in_prologue(block: &mut BlockData, phi: &Phi) {
 fn keep_skipped_value(function: &Function, block: Block, phi: &mut Phi) {
     let skipped = phi.incoming.iter().find(|(from, _)| skips_to(&function.blocks[*from], block));
     if let (Bank::Scalar, Some(&(_, skipped))) = (phi.result.bank, skipped) {
-        phi.incoming.iter_mut().filter(|(_, value)| *value == Value::Undef).for_each(|(_, value)| *value = skipped);
+        phi.incoming
+            .iter_mut()
+            .filter(|(_, value)| *value == Value::Undef)
+            .for_each(|(_, value)| *value = skipped);
     }
 }
 
@@ -65,7 +68,10 @@ fn tie_operands(block: &mut BlockData, registers: &mut Registers) {
         let shared = registers.add_like(result);
         let (before, after) = (Inst::copy(shared, inst.value(tied)), Inst::copy(result, shared.into()));
         inst.operands[tied].value = shared.into();
-        inst.operands.iter_mut().filter(|operand| operand.value == result.into()).for_each(|def| def.value = shared.into());
+        inst.operands
+            .iter_mut()
+            .filter(|operand| operand.value == result.into())
+            .for_each(|def| def.value = shared.into());
         let [before, after] = [before, after].map(|copy| copy.standing_for(&inst));
         insts.extend([before, inst, after]);
     });

@@ -44,7 +44,8 @@ impl Code<'_> {
         if to.bank == Bank::Scalar && to.count == 2 && is_pair_source {
             return self.emit("s_mov_b64", &[to.into(), from]);
         }
-        let (count, mnemonic) = (usize::from(to.count), if to.bank == Bank::Scalar { "s_mov_b32" } else { "v_mov_b32" });
+        let (count, mnemonic) =
+            (usize::from(to.count), if to.bank == Bank::Scalar { "s_mov_b32" } else { "v_mov_b32" });
         let moves_up = from.reg().is_some_and(|reg| reg.first < to.first && reg.overlaps(to));
         for offset in (0..count).map(|step| if moves_up { count - 1 - step } else { step }) {
             self.emit(mnemonic, &[to.word(offset).into(), from.part(offset)]);
@@ -60,11 +61,18 @@ impl Code<'_> {
 
     /// A relocation is relative to its own literal, which lies 4 or 12 bytes after what `s_getpc` returns.
     fn address_of(&mut self, symbols: &mut Vec<String>) {
-        let (result, Value::Symbol(symbol)) = (self.original.value(0), self.original.value(1)) else { return };
+        let (result, Value::Symbol(symbol)) = (self.original.value(0), self.original.value(1)) else {
+            return;
+        };
         self.emit("s_getpc_b64", &[result]);
-        for (offset, (mnemonic, suffix)) in [("s_add_u32", "@lo+4"), ("s_addc_u32", "@hi+12")].into_iter().enumerate() {
+        for (offset, (mnemonic, suffix)) in
+            [("s_add_u32", "@lo+4"), ("s_addc_u32", "@hi+12")].into_iter().enumerate()
+        {
             symbols.push(format!("{}{suffix}", symbols[symbol as usize]));
-            self.emit(mnemonic, &[result.part(offset), result.part(offset), Value::Symbol(symbols.len() as u32 - 1)]);
+            self.emit(
+                mnemonic,
+                &[result.part(offset), result.part(offset), Value::Symbol(symbols.len() as u32 - 1)],
+            );
         }
     }
 }
@@ -75,6 +83,8 @@ fn fuse_else(insts: &mut Vec<Inst>, target: &Target) {
         && (begin.mnemonic(), end.mnemonic()) == ("s_or_saveexec_b64", "s_xor_b64")
         && [end.value(0), end.value(1), end.value(2)] == [Value::EXEC, Value::EXEC, begin.value(0)]
     {
-        *insts = vec![Inst::named("s_andn2_saveexec_b64", target, &[begin.value(0), begin.value(1)]).standing_for(end)];
+        *insts = vec![
+            Inst::named("s_andn2_saveexec_b64", target, &[begin.value(0), begin.value(1)]).standing_for(end),
+        ];
     }
 }

@@ -52,7 +52,8 @@ fn hoist_from(function: &mut Function, blocks: RangeInclusive<usize>, entry: Blo
             continue;
         }
         for inst in std::mem::take(&mut block.insts) {
-            let is_invariant = |reg: Reg| reg.is_virtual() && !reg.indices().any(|word| blocks.contains(&homes[word]));
+            let is_invariant =
+                |reg: Reg| reg.is_virtual() && !reg.indices().any(|word| blocks.contains(&homes[word]));
             let result = movable_result(&inst).filter(|_| inst.reads().all(is_invariant));
             match result.filter(|reg| room[reg.bank as usize] >= reg.count.into()) {
                 Some(result) => {
@@ -70,7 +71,8 @@ fn hoist_from(function: &mut Function, blocks: RangeInclusive<usize>, entry: Blo
 /// Selection anchors whatever writes an SCC or a VCC that is read.
 fn movable_result(inst: &Inst) -> Option<Reg> {
     let is_pure = inst.effect == Effect::None && inst.lanes == Lanes::Any && inst.place == Place::Body;
-    let reads_state = [Implicit::Scc, Implicit::Vcc, Implicit::M0].into_iter().any(|state| inst.reads_state(state));
+    let reads_state =
+        [Implicit::Scc, Implicit::Vcc, Implicit::M0].into_iter().any(|state| inst.reads_state(state));
     let can_move = matches!(inst.op, Op::Real(_) | Op::Copy | Op::AddressOf) && is_pure && !reads_state;
     inst.writes().next().filter(|reg| can_move && reg.is_virtual())
 }

@@ -16,7 +16,10 @@ pub fn run(function: &mut Function) {
     for &block in &function.layout {
         let footprints = real[block].iter().map(|inst| Some(Footprint::new(inst.as_ref()?, target)));
         code.steps[block] = footprints.map(|footprint| Step { footprint, nops_before: 0 }).collect();
-        code.reach = code.steps[block].iter().flat_map(|step| &step.footprint).fold(code.reach, |most, step| most.max(step.reach));
+        code.reach = code.steps[block]
+            .iter()
+            .flat_map(|step| &step.footprint)
+            .fold(code.reach, |most, step| most.max(step.reach));
     }
     let mut clause: Vec<(Block, usize)> = Vec::new();
     for &block in &function.layout {
@@ -79,13 +82,23 @@ impl Code<'_> {
     }
 
     /// How many more wait states `later` needs on the worst path to a place, `passed` of them before it.
-    fn missing(&self, later: &Footprint, (block, end): (Block, usize), mut passed: u8, seen: &mut Vec<(Block, u8)>) -> u8 {
+    fn missing(
+        &self,
+        later: &Footprint,
+        (block, end): (Block, usize),
+        mut passed: u8,
+        seen: &mut Vec<(Block, u8)>,
+    ) -> u8 {
         let mut missing = 0;
         for step in self.steps[block][..end].iter().rev() {
             if passed >= self.reach {
                 return missing;
             }
-            let needed = step.footprint.as_ref().filter(|earlier| earlier.reach > passed).map(|earlier| earlier.wait_states_before(later));
+            let needed = step
+                .footprint
+                .as_ref()
+                .filter(|earlier| earlier.reach > passed)
+                .map(|earlier| earlier.wait_states_before(later));
             missing = missing.max(needed.unwrap_or(0).saturating_sub(passed));
             passed += 1 + step.nops_before;
         }

@@ -77,7 +77,11 @@ fn waitcnt(wait: Wait, target: &Target) -> Inst {
         u8::MAX => most,
         count => count.min(most - 1),
     };
-    let counts = WaitCounts { vm: field(Counter::Vm, none.vm), exp: field(Counter::Exp, none.exp), lgkm: field(Counter::Lgkm, none.lgkm) };
+    let counts = WaitCounts {
+        vm: field(Counter::Vm, none.vm),
+        exp: field(Counter::Exp, none.exp),
+        lgkm: field(Counter::Lgkm, none.lgkm),
+    };
     Inst::named("s_waitcnt", target, &[Value::Const(counts.encode().into())])
 }
 
@@ -89,7 +93,9 @@ impl InFlight {
 
     /// Of two operations with the same hold, the one that finishes last counts.
     fn add(&mut self, new: Pending) -> bool {
-        let Some(known) = self.0.iter_mut().find(|known| (known.hold, known.counter) == (new.hold, new.counter)) else {
+        let Some(known) =
+            self.0.iter_mut().find(|known| (known.hold, known.counter) == (new.hold, new.counter))
+        else {
             self.0.push(new);
             return true;
         };
@@ -145,7 +151,9 @@ impl InFlight {
             Format::Smem => (&[Counter::Lgkm], false),
             Format::Ds => (&[Counter::Lgkm], true),
             Format::Flat => (&[Counter::Vm, Counter::Lgkm], false),
-            Format::Global | Format::Scratch | Format::Mubuf | Format::Mtbuf | Format::Mimg => (&[Counter::Vm], true),
+            Format::Global | Format::Scratch | Format::Mubuf | Format::Mtbuf | Format::Mimg => {
+                (&[Counter::Vm], true)
+            }
             Format::Exp => (&[Counter::Exp], false),
             _ => return false,
         };
@@ -165,8 +173,14 @@ impl InFlight {
             Format::Ds => false,
             _ => role == Role::Data0 && target.generation == Generation::Gfx6,
         };
-        let sources = inst.operands.iter().filter(|operand| operand.access == Access::Read && is_read_late(operand.role));
-        for reg in sources.filter_map(|source| source.value.reg()).chain((spec.format == Format::Exp).then_some(Reg::EXEC)) {
+        let sources = inst
+            .operands
+            .iter()
+            .filter(|operand| operand.access == Access::Read && is_read_late(operand.role));
+        for reg in sources
+            .filter_map(|source| source.value.reg())
+            .chain((spec.format == Format::Exp).then_some(Reg::EXEC))
+        {
             self.add(Pending { hold: Hold::Reads(reg), counter: Counter::Exp, younger: None });
         }
         true

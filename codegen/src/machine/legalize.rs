@@ -88,7 +88,8 @@ impl Legalizer<'_> {
         self.commute(inst, spec);
         let takes_literal = inst.fits_short_form(spec);
         let operands = || spec.operands().iter().zip(&inst.operands);
-        let mask = operands().find(|(slot, operand)| slot.ty == Type::LaneMask && operand.access == Access::Read);
+        let mask =
+            operands().find(|(slot, operand)| slot.ty == Type::LaneMask && operand.access == Access::Read);
         let vcc = spec.reads.contains(&Implicit::Vcc).then_some(Value::Reg(Reg::VCC));
         let mut bus = mask.map(|(_, operand)| operand.value).or(vcc);
         for (slot, operand) in spec.operands().iter().zip(&mut inst.operands) {
@@ -112,7 +113,8 @@ impl Legalizer<'_> {
     /// Puts the VGPR second, where the 32-bit encoding needs it.
     fn commute(&self, inst: &mut Inst, spec: &'static Spec) {
         let place = |role| spec.operands().iter().position(|slot| slot.role == role);
-        let (Format::Vop2, Some(first), Some(second)) = (spec.format, place(Role::Src0), place(Role::Src1)) else {
+        let (Format::Vop2, Some(first), Some(second)) = (spec.format, place(Role::Src0), place(Role::Src1))
+        else {
             return;
         };
         if !inst.value(first).is_vector() || inst.value(second).is_vector() {
@@ -120,7 +122,9 @@ impl Legalizer<'_> {
         }
         let (stem, ty) = spec.mnemonic["v_".len()..].split_once('_').unwrap_or_default();
         let commuted = match stem {
-            "add" | "addc" | "mul" | "min" | "max" | "and" | "or" | "xor" if !ty.starts_with("legacy") => Some(spec),
+            "add" | "addc" | "mul" | "min" | "max" | "and" | "or" | "xor" if !ty.starts_with("legacy") => {
+                Some(spec)
+            }
             "sub" | "subb" => Spec::find(&format!("v_{stem}rev_{ty}"), self.target),
             _ => None,
         };

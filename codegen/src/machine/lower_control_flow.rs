@@ -10,7 +10,8 @@ pub fn run(function: &mut Function) {
     let has_kills = function.insts().any(|inst| matches!(inst.op, Op::EndIfNoneLive));
     for block in function.blocks.keys() {
         let data = &function.blocks[block];
-        if [data.insts.first(), data.insts.last()].into_iter().flatten().all(|inst| inst.place == Place::Body) {
+        if [data.insts.first(), data.insts.last()].into_iter().flatten().all(|inst| inst.place == Place::Body)
+        {
             continue;
         }
         let has_else = matches!(data.exit, Exit::Branch { taken, .. }

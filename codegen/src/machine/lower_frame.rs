@@ -7,8 +7,8 @@
 
 use isa_spec::{Generation, Modifiers, Target};
 
-use crate::{CompileError, Options};
 use crate::mir::{Bank, Effect, Frame, Function, Input, Inst, Op, Place, Reg, Value};
+use crate::{CompileError, Options};
 
 /// The offset field of a buffer instruction holds less than this.
 pub const BUFFER_OFFSET_LIMIT: u32 = 4096;
@@ -19,17 +19,22 @@ pub fn run(function: &mut Function, _: &Options) -> Result<(), CompileError> {
     let saved = Saved::find(function);
     let frame = &mut function.frame;
     let spill_area = frame.stack_size.next_multiple_of(4);
-    frame.stack_size = spill_area + 4 * (frame.spill_slots[1] + (saved.vgprs.len() + saved.whole_wave.len()) as u32);
+    frame.stack_size =
+        spill_area + 4 * (frame.spill_slots[1] + (saved.vgprs.len() + saved.whole_wave.len()) as u32);
     frame.uses_scratch |= frame.stack_size > 0;
     if frame.stack_size > MOST_STACK_BYTES || frame.first_spill_vgpr + saved.lane_vgprs > 256 {
-        let message = format!("the function needs more than 256 VGPRs or {MOST_STACK_BYTES} bytes of private memory");
+        let message =
+            format!("the function needs more than 256 VGPRs or {MOST_STACK_BYTES} bytes of private memory");
         return Err(CompileError::unsupported(0, message));
     }
     let symbols = (frame.uses_scratch && frame.convention.is_shader())
         .then(|| ["SCRATCH_RSRC_DWORD0", "SCRATCH_RSRC_DWORD1"].map(|name| function.add_symbol(name.into())));
     let (frame, target) = (&function.frame, function.target);
     for (block, data) in &mut function.blocks {
-        let concerns = |inst: &Inst| matches!(inst.op, Op::Return) || matches!(inst.operands.first(), Some(o) if matches!(o.value, Value::Slot(_)));
+        let concerns = |inst: &Inst| {
+            matches!(inst.op, Op::Return)
+                || matches!(inst.operands.first(), Some(o) if matches!(o.value, Value::Slot(_)))
+        };
         if block != Function::ENTRY && frame.spill_slots == [0, 0] && !data.insts.iter().any(concerns) {
             continue;
         }
@@ -69,7 +74,8 @@ impl Saved {
                 }
             }
         }
-        saved.lane_vgprs = (frame.spill_slots[0] + saved.sgprs.len() as u32).div_ceil(function.target.wave_size);
+        saved.lane_vgprs =
+            (frame.spill_slots[0] + saved.sgprs.len() as u32).div_ceil(function.target.wave_size);
         if frame.is_callable() {
             let numbers = frame.first_whole_wave_vgpr..(frame.first_spill_vgpr + saved.lane_vgprs).min(256);
             saved.whole_wave = numbers.map(|number| Reg::vgpr(number, 1)).collect();
@@ -101,8 +107,12 @@ impl Code<'_> {
         let start = self.insts.len();
         let sides = (inst.operands.first().map(|to| to.value), inst.operands.last().map(|from| from.value));
         match (inst.op, sides) {
-            (Op::Transfer, (Some(Value::Slot(slot)), Some(Value::Reg(reg)))) => self.transfer_all(reg, slot, Direction::Save),
-            (Op::Transfer, (Some(Value::Reg(reg)), Some(Value::Slot(slot)))) => self.transfer_all(reg, slot, Direction::Restore),
+            (Op::Transfer, (Some(Value::Slot(slot)), Some(Value::Reg(reg)))) => {
+                self.transfer_all(reg, slot, Direction::Save)
+            }
+            (Op::Transfer, (Some(Value::Reg(reg)), Some(Value::Slot(slot)))) => {
+                self.transfer_all(reg, slot, Direction::Restore)
+            }
             (Op::Copy, (Some(Value::Slot(_)), _)) => {}
             (Op::Return, _) => self.epilogue(saved),
             _ => return self.insts.push(inst),
@@ -111,13 +121,18 @@ impl Code<'_> {
     }
 
     fn transfer_all(&mut self, reg: Reg, slot: Reg, direction: Direction) {
-        (0..reg.count).for_each(|offset| self.transfer(reg.word(offset.into()), slot.first + u32::from(offset), direction));
+        (0..reg.count).for_each(|offset| {
+            self.transfer(reg.word(offset.into()), slot.first + u32::from(offset), direction)
+        });
     }
 
     fn transfer(&mut self, word: Reg, slot: u32, direction: Direction) {
         let wave_size = self.target.wave_size;
         if word.bank == Bank::Scalar {
-            let (holder, lane) = (Reg::vgpr(self.frame.first_spill_vgpr + slot / wave_size, 1).into(), Value::word(slot % wave_size));
+            let (holder, lane) = (
+                Reg::vgpr(self.frame.first_spill_vgpr + slot / wave_size, 1).into(),
+                Value::word(slot % wave_size),
+            );
             return match direction {
                 Direction::Save => self.emit("v_writelane_b32", &[holder, word.into(), lane]),
                 Direction::Restore => self.emit("v_readlane_b32", &[word.into(), holder, lane]),
@@ -125,15 +140,23 @@ impl Code<'_> {
         }
         // Past the reach of the offset field, the descriptor itself is moved. SCC is dead around vector code.
         let offset = self.spill_area + 4 * slot;
-        let (near, far) = (offset % BUFFER_OFFSET_LIMIT, Value::word((offset - offset % BUFFER_OFFSET_LIMIT) * wave_size));
+        let (near, far) =
+            (offset % BUFFER_OFFSET_LIMIT, Value::word((offset - offset % BUFFER_OFFSET_LIMIT) * wave_size));
         let (mnemonic, effect) = match direction {
             Direction::Save => ("buffer_store_dword", Effect::Visible),
             Direction::Restore => ("buffer_load_dword", Effect::Load),
         };
-        let operands = [word.into(), Value::Off, self.frame.scratch_descriptor(self.target).into(), self.frame.stack_base()];
+        let operands = [
+            word.into(),
+            Value::Off,
+            self.frame.scratch_descriptor(self.target).into(),
+            self.frame.stack_base(),
+        ];
         let modifiers = Modifiers { offset: near as i32, ..Modifiers::default() };
         self.move_descriptor(["s_add_u32", "s_addc_u32"], far);
-        self.insts.push(Inst::named(mnemonic, self.target, &operands).with_modifiers(modifiers).with_effect(effect));
+        self.insts.push(
+            Inst::named(mnemonic, self.target, &operands).with_modifiers(modifiers).with_effect(effect),
+        );
         self.move_descriptor(["s_sub_u32", "s_subb_u32"], far);
     }
 
@@ -160,9 +183,12 @@ impl Code<'_> {
             // No bounds; 64 lanes are interleaved, a word at a time, by the lane's number.
             let element_size = if self.target.generation < Generation::Gfx9 { 1 << 19 } else { 0 };
             let format = if self.target.generation < Generation::Gfx8 { 0xf000 } else { 0 };
-            let words = [low, high, Value::word(u32::MAX), Value::word(1 << 23 | 3 << 21 | element_size | format)];
+            let words =
+                [low, high, Value::word(u32::MAX), Value::word(1 << 23 | 3 << 21 | element_size | format)];
             let descriptor = self.frame.scratch_descriptor(self.target);
-            (0..).zip(words).for_each(|(offset, word)| self.emit("s_mov_b32", &[descriptor.word(offset).into(), word]));
+            (0..)
+                .zip(words)
+                .for_each(|(offset, word)| self.emit("s_mov_b32", &[descriptor.word(offset).into(), word]));
         }
         if self.frame.uses_scratch {
             self.move_descriptor(["s_add_u32", "s_addc_u32"], wave_offset);
@@ -185,14 +211,17 @@ impl Code<'_> {
     fn epilogue(&mut self, saved: &Saved) {
         self.transfer_sgprs(saved, Direction::Restore);
         self.transfer_vgprs(saved, Direction::Restore);
-        self.insts.push(Inst::pseudo(Op::Fence, None, &[]).with_effect(Effect::Visible).with_place(Place::Tail));
+        self.insts
+            .push(Inst::pseudo(Op::Fence, None, &[]).with_effect(Effect::Visible).with_place(Place::Tail));
         if self.frame.is_callable() {
             self.emit("s_setpc_b64", &[Frame::RETURN_ADDRESS.into()]);
         }
     }
 
     fn transfer_sgprs(&mut self, saved: &Saved, direction: Direction) {
-        (self.frame.spill_slots[0]..).zip(&saved.sgprs).for_each(|(slot, &word)| self.transfer(word, slot, direction));
+        (self.frame.spill_slots[0]..)
+            .zip(&saved.sgprs)
+            .for_each(|(slot, &word)| self.transfer(word, slot, direction));
     }
 
     fn transfer_vgprs(&mut self, saved: &Saved, direction: Direction) {

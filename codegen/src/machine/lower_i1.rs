@@ -47,7 +47,8 @@ pub fn run(function: &mut Function) {
 fn confined_masks(function: &Function) -> FxHashSet<(Block, Reg)> {
     let mut confined = FxHashSet::default();
     let changes_exec = |inst: &Inst| {
-        matches!(inst.op, Op::Kill | Op::Demote) || matches!(inst.lanes, Lanes::FromStrictQuads | Lanes::FromWholeWave)
+        matches!(inst.op, Op::Kill | Op::Demote)
+            || matches!(inst.lanes, Lanes::FromStrictQuads | Lanes::FromWholeWave)
     };
     if function.insts().any(changes_exec) {
         return confined;

@@ -43,7 +43,9 @@ fn skip_empty_blocks(function: &mut Function) {
             Exit::Branch { taken, otherwise, .. } if resolve(*taken) == resolve(*otherwise) => {
                 data.exit = Exit::Jump(resolve(*taken));
             }
-            Exit::Branch { taken, otherwise, .. } => (*taken, *otherwise) = (resolve(*taken), resolve(*otherwise)),
+            Exit::Branch { taken, otherwise, .. } => {
+                (*taken, *otherwise) = (resolve(*taken), resolve(*otherwise))
+            }
             Exit::Stop | Exit::Epilog => {}
         }
     }

@@ -32,7 +32,10 @@ fn is_harmless(function: &Function, blocks: &[Block], destination: Block, option
     for pair in blocks.windows(2).take(SKIP_THRESHOLD) {
         let (block, next) = (&function.blocks[pair[0]], pair[1]);
         count += block.insts.len();
-        if count >= SKIP_THRESHOLD || block.insts.iter().any(acts_without_lanes) || may_stray(block.exit, next, options) {
+        if count >= SKIP_THRESHOLD
+            || block.insts.iter().any(acts_without_lanes)
+            || may_stray(block.exit, next, options)
+        {
             return false;
         }
         if next == destination {

@@ -30,35 +30,37 @@ pub enum Promise {
 type Checked = Result<(), CompileError>;
 
 impl Promise {
-pub fn check(self, function: &Function) -> Checked {
-    let has_no = |is_banned: fn(&Inst) -> bool| match function.insts().find(|inst| is_banned(inst)) {
-        Some(inst) => Err(fault(inst, "should be gone")),
-        None => Ok(()),
-    };
-    let no_phi = |only_masks: bool| {
-        let mut phis = function.blocks.values().flat_map(|block| &block.phis);
-        match phis.find(|phi| phi.is_lane_mask || !only_masks) {
-            Some(phi) => Err(CompileError::verifier(0, format!("the phi of {} should be gone", phi.result))),
+    pub fn check(self, function: &Function) -> Checked {
+        let has_no = |is_banned: fn(&Inst) -> bool| match function.insts().find(|inst| is_banned(inst)) {
+            Some(inst) => Err(fault(inst, "should be gone")),
             None => Ok(()),
+        };
+        let no_phi = |only_masks: bool| {
+            let mut phis = function.blocks.values().flat_map(|block| &block.phis);
+            match phis.find(|phi| phi.is_lane_mask || !only_masks) {
+                Some(phi) => {
+                    Err(CompileError::verifier(0, format!("the phi of {} should be gone", phi.result)))
+                }
+                None => Ok(()),
+            }
+        };
+        match self {
+            Promise::SingleDefinitions => single_definitions(function),
+            Promise::LocalState => function.layout.iter().try_for_each(|&block| local_state(function, block)),
+            Promise::LegalOperands => function.insts().try_for_each(legal_operands),
+            Promise::NoMaskPhis => no_phi(true).and_then(|()| has_no(|inst| matches!(inst.op, Op::IfBreak))),
+            Promise::NoKills => has_no(|inst| matches!(inst.op, Op::Kill | Op::Demote | Op::LiveMask)),
+            Promise::NoPhis => no_phi(false),
+            Promise::RestoreFirst => restore_first(function),
+            Promise::NoControlFlowPseudos => {
+                has_no(|inst| matches!(inst.op, Op::If | Op::BeginElse | Op::Else | Op::Loop | Op::EndCf))
+            }
+            Promise::Physical => has_no(|inst| inst.reads().chain(inst.writes()).any(Reg::is_virtual)),
+            Promise::NoSlots => has_no(|inst| matches!(inst.op, Op::Transfer | Op::Return)),
+            Promise::NoCopies => has_no(|inst| matches!(inst.op, Op::Copy | Op::AddressOf | Op::SetInactive)),
+            Promise::AllReachable => all_reachable(function),
         }
-    };
-    match self {
-        Promise::SingleDefinitions => single_definitions(function),
-        Promise::LocalState => function.layout.iter().try_for_each(|&block| local_state(function, block)),
-        Promise::LegalOperands => function.insts().try_for_each(legal_operands),
-        Promise::NoMaskPhis => no_phi(true).and_then(|()| has_no(|inst| matches!(inst.op, Op::IfBreak))),
-        Promise::NoKills => has_no(|inst| matches!(inst.op, Op::Kill | Op::Demote | Op::LiveMask)),
-        Promise::NoPhis => no_phi(false),
-        Promise::RestoreFirst => restore_first(function),
-        Promise::NoControlFlowPseudos => {
-            has_no(|inst| matches!(inst.op, Op::If | Op::BeginElse | Op::Else | Op::Loop | Op::EndCf))
-        }
-        Promise::Physical => has_no(|inst| inst.reads().chain(inst.writes()).any(Reg::is_virtual)),
-        Promise::NoSlots => has_no(|inst| matches!(inst.op, Op::Transfer | Op::Return)),
-        Promise::NoCopies => has_no(|inst| matches!(inst.op, Op::Copy | Op::AddressOf | Op::SetInactive)),
-        Promise::AllReachable => all_reachable(function),
     }
-}
 }
 
 fn fault(inst: &Inst, problem: &str) -> CompileError {
@@ -84,14 +86,20 @@ fn single_definitions(function: &Function) -> Checked {
 
 fn local_state(function: &Function, block: Block) -> Checked {
     let data = &function.blocks[block];
-    for (state, tests) in [(Implicit::Scc, [Condition::Scc0, Condition::Scc1]), (Implicit::Vcc, [Condition::Vccz, Condition::Vccnz])] {
+    for (state, tests) in [
+        (Implicit::Scc, [Condition::Scc0, Condition::Scc1]),
+        (Implicit::Vcc, [Condition::Vccz, Condition::Vccnz]),
+    ] {
         let first = data.insts.iter().find(|inst| inst.reads_state(state) || inst.writes_state(state));
         if let Some(inst) = first.filter(|inst| inst.reads_state(state)) {
             return Err(fault(inst, "reads a flag that its block has not written"));
         }
         let is_tested = matches!(data.exit, Exit::Branch { condition, .. } if tests.contains(&condition));
         if is_tested && !data.insts[data.body_end()..].iter().any(|inst| inst.writes_state(state)) {
-            return Err(CompileError::verifier(0, format!("{block} branches on a flag that it has not prepared")));
+            return Err(CompileError::verifier(
+                0,
+                format!("{block} branches on a flag that it has not prepared"),
+            ));
         }
     }
     Ok(())
@@ -106,7 +114,8 @@ fn legal_operands(inst: &Inst) -> Checked {
         Class::ScalarSource | Class::ScalarOrInline | Class::SmemOffset => operand.value.is_vector(),
         _ => false,
     };
-    let copies_lanes_to_scalar = inst.as_copy().is_some_and(|(to, from)| to.bank == Bank::Scalar && from.is_vector());
+    let copies_lanes_to_scalar =
+        inst.as_copy().is_some_and(|(to, from)| to.bank == Bank::Scalar && from.is_vector());
     if copies_lanes_to_scalar || slots.iter().zip(&inst.operands).any(is_illegal) {
         return Err(fault(inst, "has an operand of the wrong kind"));
     }
@@ -119,11 +128,18 @@ fn restore_first(function: &Function) -> Checked {
         if let Some(late) = rest.iter().find(|inst| inst.place == Place::Prologue) {
             return Err(fault(late, "restores EXEC after other instructions of its block have run"));
         }
-        let needs = prologue.iter().flat_map(|inst| &inst.operands).filter(|operand| operand.access == Access::Read);
+        let needs =
+            prologue.iter().flat_map(|inst| &inst.operands).filter(|operand| operand.access == Access::Read);
         for mask in needs.filter_map(|operand| operand.value.reg()).filter(|reg| reg.is_virtual()) {
-            if let Some(writer) = rest.iter().find(|inst| inst.place == Place::Body && inst.writes().any(|reg| reg.overlaps(mask))) {
+            if let Some(writer) = rest
+                .iter()
+                .find(|inst| inst.place == Place::Body && inst.writes().any(|reg| reg.overlaps(mask)))
+            {
                 let line = prologue[0].line;
-                return Err(CompileError::verifier(line, format!("`{writer}` comes after `{}`, which reads its result", prologue[0])));
+                return Err(CompileError::verifier(
+                    line,
+                    format!("`{writer}` comes after `{}`, which reads its result", prologue[0]),
+                ));
             }
         }
     }

@@ -10,14 +10,15 @@ use cranelift_entity::SecondaryMap;
 use isa_spec::{Implicit, Target};
 
 use crate::mir::{
-    Bank, Block, Condition, Definitions, Exit, Function, Inst, Lanes, Op, Place, Predecessors, Reg, Registers,
-    Site, Value, state_sources, writer_of,
+    Bank, Block, Condition, Definitions, Exit, Function, Inst, Lanes, Op, Place, Predecessors, Reg,
+    Registers, Site, Value, state_sources, writer_of,
 };
 use crate::{Bug, CompileError, Options};
 
 pub fn run(function: &mut Function, options: &Options) -> Result<(), CompileError> {
     let has_quads = function.insts().any(|inst| inst.lanes == Lanes::Quads);
-    let has_live_mask = has_quads || function.insts().any(|inst| matches!(inst.op, Op::Kill | Op::Demote | Op::LiveMask));
+    let has_live_mask =
+        has_quads || function.insts().any(|inst| matches!(inst.op, Op::Kill | Op::Demote | Op::LiveMask));
     if !has_live_mask && !function.insts().any(|inst| strict_sources(inst).is_some()) {
         return Ok(());
     }
@@ -120,7 +121,15 @@ impl<'a> Analysis<'a> {
             whole_wave_phis: Vec::new(),
         };
         let (pending_sites, pending_blocks, followed) = Default::default();
-        Analysis { function, options, predecessors: function.predecessors(), needs, followed, pending_sites, pending_blocks }
+        Analysis {
+            function,
+            options,
+            predecessors: function.predecessors(),
+            needs,
+            followed,
+            pending_sites,
+            pending_blocks,
+        }
     }
 
     fn solve(mut self, has_quads: bool) -> Needs {
@@ -154,7 +163,9 @@ impl<'a> Analysis<'a> {
             let known = &mut strict[definitions.number(site)];
             match site {
                 _ if *known >= mode => continue,
-                Site::Phi(block, index) if function.blocks[block].phis[index as usize].result.bank == Bank::Vector => {
+                Site::Phi(block, index)
+                    if function.blocks[block].phis[index as usize].result.bank == Bank::Vector =>
+                {
                     whole_wave_phis.push((block, index));
                 }
                 Site::Phi(..) => {}
@@ -177,7 +188,8 @@ impl<'a> Analysis<'a> {
         // The result of an atomic is undefined in helper lanes, which must not perform it.
         let is_exact = matches!(site, Site::Inst(block, index)
             if function.blocks[block].insts[index as usize].lanes == Lanes::Exact);
-        if is_exact || std::mem::replace(&mut self.needs.in_quads[self.needs.definitions.number(site)], true) {
+        if is_exact || std::mem::replace(&mut self.needs.in_quads[self.needs.definitions.number(site)], true)
+        {
             return;
         }
         self.needs.definitions.for_each_source(function, site, |source| self.pending_sites.push(source));
@@ -199,7 +211,8 @@ impl<'a> Analysis<'a> {
     fn need_quads_after(&mut self, block: Block, count: usize) {
         self.pending_blocks.push(block);
         let insts = &self.function.blocks[block].insts;
-        let newly_followed = (self.followed[block]..count).filter(|&index| insts[index].lanes == Lanes::QuadsIfFollowed);
+        let newly_followed =
+            (self.followed[block]..count).filter(|&index| insts[index].lanes == Lanes::QuadsIfFollowed);
         self.pending_sites.extend(newly_followed.map(|index| Site::Inst(block, index as u32)));
         self.followed[block] = self.followed[block].max(count);
     }
@@ -255,7 +268,8 @@ struct Switcher<'a> {
 impl Switcher<'_> {
     fn rewrite(&mut self, insts: Vec<Inst>, modes: &[(Mode, Mode)], leaves_in_quads: bool) -> Vec<Inst> {
         let last_mode = if leaves_in_quads { Mode::Quads } else { Mode::Exact };
-        let last_in_quads = if leaves_in_quads { Some(modes.len()) } else { modes.iter().rposition(|m| m.0 == Mode::Quads) };
+        let last_in_quads =
+            if leaves_in_quads { Some(modes.len()) } else { modes.iter().rposition(|m| m.0 == Mode::Quads) };
         for (index, (inst, &(base, strict))) in insts.into_iter().zip(modes).enumerate() {
             let returns_to_quads = last_in_quads.is_some_and(|last| index < last);
             match inst.place {
@@ -324,7 +338,9 @@ impl Switcher<'_> {
     fn lower(&mut self, inst: Inst) {
         let live = Value::Reg(self.live);
         match inst.op {
-            Op::LiveMask => self.insts.push(Inst::pseudo(Op::Copy, Some(inst.value(0)), &[live]).standing_for(&inst)),
+            Op::LiveMask => {
+                self.insts.push(Inst::pseudo(Op::Copy, Some(inst.value(0)), &[live]).standing_for(&inst))
+            }
             Op::Kill | Op::Demote => {
                 let ended = self.registers.add_mask().into();
                 self.emit("s_andn2_b64", &[ended, Value::EXEC, inst.value(0)]);
@@ -348,6 +364,8 @@ impl Switcher<'_> {
 fn ignores_exec(inst: &Inst) -> bool {
     match inst.as_copy() {
         Some((to, _)) => to.bank == Bank::Scalar,
-        None => inst.spec().is_some() && !inst.reads_state(Implicit::Exec) && inst.mnemonic().starts_with("s_"),
+        None => {
+            inst.spec().is_some() && !inst.reads_state(Implicit::Exec) && inst.mnemonic().starts_with("s_")
+        }
     }
 }

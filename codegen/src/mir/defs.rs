@@ -62,7 +62,10 @@ impl Definitions {
     pub fn for_each_source(&self, function: &Function, site: Site, visit: impl FnMut(Site)) {
         match site {
             Site::Inst(block, index) => {
-                function.blocks[block].insts[index as usize].reads().flat_map(|reg| self.of(reg)).for_each(visit);
+                function.blocks[block].insts[index as usize]
+                    .reads()
+                    .flat_map(|reg| self.of(reg))
+                    .for_each(visit);
             }
             Site::Phi(block, index) => {
                 let incoming = function.blocks[block].phis[index as usize].incoming.iter();

@@ -32,8 +32,14 @@ impl Condition {
     }
 
     pub fn mnemonic(self) -> &'static str {
-        ["s_cbranch_scc0", "s_cbranch_scc1", "s_cbranch_vccz", "s_cbranch_vccnz", "s_cbranch_execz", "s_cbranch_execnz"]
-            [self as usize]
+        [
+            "s_cbranch_scc0",
+            "s_cbranch_scc1",
+            "s_cbranch_vccz",
+            "s_cbranch_vccnz",
+            "s_cbranch_execz",
+            "s_cbranch_execnz",
+        ][self as usize]
     }
 }
 
@@ -57,7 +63,9 @@ impl Exit {
         let (first, second) = match self {
             Exit::Stop | Exit::Epilog => (None, None),
             Exit::Jump(next) => (Some(next), None),
-            Exit::Branch { taken, otherwise, .. } => (Some(taken), Some(otherwise).filter(|&other| other != taken)),
+            Exit::Branch { taken, otherwise, .. } => {
+                (Some(taken), Some(otherwise).filter(|&other| other != taken))
+            }
         };
         first.into_iter().chain(second)
     }

@@ -189,12 +189,21 @@ pub struct Inst {
 
 impl Inst {
     fn new(op: Op, operands: SmallVec<[Operand; 4]>) -> Inst {
-        Inst { op, operands, extras: None, effect: Effect::None, lanes: Lanes::Any, place: Place::Body, line: 0 }
+        Inst {
+            op,
+            operands,
+            extras: None,
+            effect: Effect::None,
+            lanes: Lanes::Any,
+            place: Place::Body,
+            line: 0,
+        }
     }
 
     /// A real instruction. The values are in the order of its row.
     pub fn real(spec: &'static Spec, values: &[Value]) -> Inst {
-        let operands = spec.operands().iter().zip(values).map(|(slot, &value)| Operand::new(slot.role, value));
+        let operands =
+            spec.operands().iter().zip(values).map(|(slot, &value)| Operand::new(slot.role, value));
         Inst::new(Op::Real(spec), operands.collect())
     }
 
@@ -231,7 +240,10 @@ impl Inst {
 
     /// Sends the carry to a register other than VCC.
     pub fn with_carry(mut self, carry: Value) -> Inst {
-        self.operands.iter_mut().filter(|operand| operand.role == Role::CarryOut).for_each(|out| out.value = carry);
+        self.operands
+            .iter_mut()
+            .filter(|operand| operand.role == Role::CarryOut)
+            .for_each(|out| out.value = carry);
         self
     }
 
@@ -273,11 +285,17 @@ impl Inst {
     }
 
     pub fn reads(&self) -> impl Iterator<Item = Reg> {
-        self.operands.iter().filter(|operand| operand.access != Access::Write).filter_map(|read| read.value.reg())
+        self.operands
+            .iter()
+            .filter(|operand| operand.access != Access::Write)
+            .filter_map(|read| read.value.reg())
     }
 
     pub fn writes(&self) -> impl Iterator<Item = Reg> {
-        self.operands.iter().filter(|operand| operand.access == Access::Write).filter_map(|def| def.value.reg())
+        self.operands
+            .iter()
+            .filter(|operand| operand.access == Access::Write)
+            .filter_map(|def| def.value.reg())
     }
 
     pub fn reads_state(&self, state: Implicit) -> bool {
@@ -343,9 +361,22 @@ impl Inst {
                 _ => (isa_spec::Value::Off, None),
             };
             let (neg, abs) = (operand.neg, operand.abs);
-            operands.push(isa_spec::Operand { neg, abs, constant, ..isa_spec::Operand::new(slot.role, slot.ty, value) });
+            operands.push(isa_spec::Operand {
+                neg,
+                abs,
+                constant,
+                ..isa_spec::Operand::new(slot.role, slot.ty, value)
+            });
         }
-        Some(isa_spec::Inst { spec, form, operands, modifiers: self.modifiers(), address: 0, size: 0, line: self.line })
+        Some(isa_spec::Inst {
+            spec,
+            form,
+            operands,
+            modifiers: self.modifiers(),
+            address: 0,
+            size: 0,
+            line: self.line,
+        })
     }
 }
 

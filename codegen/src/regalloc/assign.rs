@@ -41,7 +41,9 @@ impl<'a> Row<'a> {
         let tenancies = self.places.get(place).map_or(&[][..], Vec::as_slice);
         // Groups come in order, so usually only the last tenancy matters.
         let first = match tenancies.last() {
-            Some(last) if last.start <= segment.start => tenancies.len() - usize::from(last.end > segment.start),
+            Some(last) if last.start <= segment.start => {
+                tenancies.len() - usize::from(last.end > segment.start)
+            }
             _ => tenancies.partition_point(|other| other.end <= segment.start),
         };
         tenancies[first..].iter().take_while(move |other| other.start < segment.end)
@@ -72,7 +74,9 @@ impl<'a> Row<'a> {
     }
 
     fn tenants_in_the_way(&self, group: &Group, base: u32) -> impl Iterator<Item = Option<&'a Group>> {
-        self.needs(group, base).flat_map(|(place, segment)| self.in_the_way(place, segment)).map(|other| other.tenant)
+        self.needs(group, base)
+            .flat_map(|(place, segment)| self.in_the_way(place, segment))
+            .map(|other| other.tenant)
     }
 }
 
@@ -90,7 +94,8 @@ impl<'a> Assigner<'a> {
     /// Hands out the registers below `limit`.
     pub fn new(function: &'a Function, groups: &'a Groups, class: Class, limit: u32) -> Self {
         let word = |number| Reg::physical(class.bank(), number, 1);
-        let is_usable = (0..limit).map(|number| !function.frame.is_reserved(word(number), function.target)).collect();
+        let is_usable =
+            (0..limit).map(|number| !function.frame.is_reserved(word(number), function.target)).collect();
         let mut order: Vec<u32> = (0..limit).collect();
         let mut registers = Row { groups, places: Vec::new() };
         if class != Class::WholeWave {
@@ -125,7 +130,10 @@ impl<'a> Assigner<'a> {
     }
 
     fn candidates(&self, group: &Group) -> impl Iterator<Item = u32> {
-        let (count, step) = (usize::from(group.host.count), alignment(group.host.bank, group.host.count, self.function.target));
+        let (count, step) = (
+            usize::from(group.host.count),
+            alignment(group.host.bank, group.host.count, self.function.target),
+        );
         let hint = group.hint.filter(|_| self.class != Class::WholeWave);
         hint.into_iter().chain(self.order.iter().copied()).filter(move |&base| {
             let run = self.is_usable.get(base as usize..base as usize + count);
@@ -134,17 +142,26 @@ impl<'a> Assigner<'a> {
     }
 
     /// Spills the cheapest groups that stand in the way, if they are cheaper than this one.
-    fn make_room(&mut self, group: &Group, locations: &[Option<Location>], spilled: &mut Vec<&'a Group>) -> Option<u32> {
+    fn make_room(
+        &mut self,
+        group: &Group,
+        locations: &[Option<Location>],
+        spilled: &mut Vec<&'a Group>,
+    ) -> Option<u32> {
         let (mut best, mut least) = (None, group.weight);
         for base in self.candidates(group) {
             let mut weights = self.registers.tenants_in_the_way(group, base).map(|other| Some(other?.weight));
-            if let Some(cost) = weights.try_fold(0.0_f32, |most, weight| Some(most.max(weight?)).filter(|&cost| cost < least)) {
+            if let Some(cost) =
+                weights.try_fold(0.0_f32, |most, weight| Some(most.max(weight?)).filter(|&cost| cost < least))
+            {
                 (best, least) = (Some(base), cost);
             }
         }
         let base = best?;
         loop {
-            let Some(victim) = self.registers.tenants_in_the_way(group, base).flatten().next() else { return best };
+            let Some(victim) = self.registers.tenants_in_the_way(group, base).flatten().next() else {
+                return best;
+            };
             let Some(Location::Register(old)) = locations[victim.host.index()] else { return None };
             self.registers.remove(victim, old);
             spilled.push(victim);
@@ -153,7 +170,11 @@ impl<'a> Assigner<'a> {
 }
 
 /// Returns how many slots it took.
-fn assign_slots<'a>(groups: &'a Groups, mut spilled: Vec<&'a Group>, locations: &mut [Option<Location>]) -> u32 {
+fn assign_slots<'a>(
+    groups: &'a Groups,
+    mut spilled: Vec<&'a Group>,
+    locations: &mut [Option<Location>],
+) -> u32 {
     /// Looking no further keeps the time linear when thousands of values are spilled at once.
     const MOST_TRIES: u32 = 256;
     spilled.sort_by_key(|group| group.start);

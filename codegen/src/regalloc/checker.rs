@@ -35,9 +35,11 @@ pub fn check(original: &PrimaryMap<Block, BlockData>, function: &Function) -> Re
             pending.extend(predecessors[block].iter().copied());
         }
     }
-    match at_start[Function::ENTRY].iter().find(|(word, place)| word != place || *word >= Reg::FIRST_VIRTUAL) {
+    match at_start[Function::ENTRY].iter().find(|(word, place)| word != place || *word >= Reg::FIRST_VIRTUAL)
+    {
         Some(&(word, _)) if word >= Reg::FIRST_VIRTUAL => {
-            let message = format!("{} can be read before it is written", function.registers.whole(word as usize));
+            let message =
+                format!("{} can be read before it is written", function.registers.whole(word as usize));
             Err(CompileError::verifier(0, message))
         }
         Some(_) => Err(CompileError::verifier(0, "an argument is read from the wrong register")),
@@ -102,7 +104,10 @@ impl Claims {
                 continue;
             }
             let refuted = |before: &Inst| {
-                CompileError::verifier(inst.line, format!("`{inst}`, which was `{before}`, leaves a later read the wrong value"))
+                CompileError::verifier(
+                    inst.line,
+                    format!("`{inst}`, which was `{before}`, leaves a later read the wrong value"),
+                )
             };
             let before = original.next().ok_or_else(|| refuted(inst))?;
             match before.as_copy() {
@@ -118,11 +123,18 @@ impl Claims {
 
     fn step_back_over_copy(&mut self, original: Option<&Inst>, allocated: &Inst) {
         let moves = |copy: &Inst| numbers(copy.value(0)).zip(numbers(copy.value(1)));
-        let source = |copy: Option<&Inst>, to| copy.and_then(|copy| moves(copy).find(|step| step.0 == to)).map_or(to, |step| step.1);
+        let source = |copy: Option<&Inst>, to| {
+            copy.and_then(|copy| moves(copy).find(|step| step.0 == to)).map_or(to, |step| step.1)
+        };
         let mut affected: SmallVec<[Claim; 4]> = SmallVec::new();
-        original.into_iter().flat_map(moves).for_each(|(word, _)| self.take_word(word, |claim| affected.push(claim)));
+        original
+            .into_iter()
+            .flat_map(moves)
+            .for_each(|(word, _)| self.take_word(word, |claim| affected.push(claim)));
         moves(allocated).for_each(|(place, _)| self.take_place(place, |claim| affected.push(claim)));
-        affected.into_iter().for_each(|(word, place)| self.add((source(original, word), source(Some(allocated), place))));
+        affected
+            .into_iter()
+            .for_each(|(word, place)| self.add((source(original, word), source(Some(allocated), place))));
     }
 
     /// Returns whether no claim is refuted.
@@ -152,7 +164,11 @@ mod tests {
     use crate::mir::Bank;
 
     fn claims() -> Claims {
-        Claims { places_of: vec![SmallVec::new(); 520], words_in: vec![SmallVec::new(); 520], touched: Vec::new() }
+        Claims {
+            places_of: vec![SmallVec::new(); 520],
+            words_in: vec![SmallVec::new(); 520],
+            touched: Vec::new(),
+        }
     }
 
     /// `a = 1; b = 2; c = a; return c, b`
@@ -163,7 +179,8 @@ mod tests {
 
     #[test]
     fn accepts_exactly_the_allocations_that_keep_live_values_apart() {
-        let original = program([0, 1, 2].map(|n| Reg { first: Reg::FIRST_VIRTUAL + n, count: 1, bank: Bank::Vector }));
+        let original =
+            program([0, 1, 2].map(|n| Reg { first: Reg::FIRST_VIRTUAL + n, count: 1, bank: Bank::Vector }));
         for choice in 0..27 {
             let [a, b, c] = [choice % 3, choice / 3 % 3, choice / 9];
             let mut claims = claims();

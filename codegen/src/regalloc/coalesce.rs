@@ -34,13 +34,22 @@ pub struct Groups {
 impl Groups {
     pub fn new(function: &Function, coalesces: bool) -> Groups {
         let segments = liveness::compute(function);
-        let mut groups = Groups { leaders: (0..segments.len() as u32).collect(), segments, groups: Vec::new() };
+        let mut groups =
+            Groups { leaders: (0..segments.len() as u32).collect(), segments, groups: Vec::new() };
         let depths = function.loop_depths();
         if coalesces {
             let mut copies = Vec::new();
             for (block, &depth) in function.blocks.values().zip(&depths) {
-                let sides = block.insts.iter().filter_map(|inst| inst.as_copy()).filter_map(|(to, from)| Some((to, from.reg()?)));
-                copies.extend(sides.filter(|(to, from)| to.is_virtual() && from.is_virtual()).map(|sides| (depth, sides)));
+                let sides = block
+                    .insts
+                    .iter()
+                    .filter_map(|inst| inst.as_copy())
+                    .filter_map(|(to, from)| Some((to, from.reg()?)));
+                copies.extend(
+                    sides
+                        .filter(|(to, from)| to.is_virtual() && from.is_virtual())
+                        .map(|sides| (depth, sides)),
+                );
             }
             copies.sort_by_key(|&(depth, _)| Reverse(depth));
             copies.into_iter().for_each(|(_, (to, from))| groups.join(function, to.index(), from.index()));
@@ -75,13 +84,17 @@ impl Groups {
 
     /// Puts two words in the same place, with all that they are tied to, if that is possible.
     fn join(&mut self, function: &Function, first: usize, second: usize) {
-        let mut sides = [first, second].map(|word| self.find(word)).map(|word| (function.registers.whole(word), word));
+        let mut sides =
+            [first, second].map(|word| self.find(word)).map(|word| (function.registers.whole(word), word));
         sides.sort_by_key(|&(whole, word)| (whole.count, self.segments[word].len()));
         let [(guest, guest_word), (host, host_word)] = sides;
         let Some(offset) = (host_word - host.index()).checked_sub(guest_word - guest.index()) else { return };
         let fits = offset + usize::from(guest.count) <= host.count.into()
             && (offset as u32).is_multiple_of(alignment(guest.bank, guest.count, function.target));
-        if guest == host || !fits || function.registers.class(guest_word) != function.registers.class(host_word) {
+        if guest == host
+            || !fits
+            || function.registers.class(guest_word) != function.registers.class(host_word)
+        {
             return;
         }
         let pairs = guest.indices().zip(host.index() + offset..);
@@ -103,9 +116,12 @@ impl Groups {
                 for reg in inst.reads().chain(inst.writes()).filter(|reg| reg.is_virtual()) {
                     uses[self.place_of(function, reg).0.index()] += frequency;
                 }
-                let Some((to, Some(from))) = inst.as_copy().map(|(to, from)| (to, from.reg())) else { continue };
+                let Some((to, Some(from))) = inst.as_copy().map(|(to, from)| (to, from.reg())) else {
+                    continue;
+                };
                 let (free, fixed) = if to.is_virtual() { (to, from) } else { (from, to) };
-                if free.is_virtual() && !fixed.is_virtual() && !fixed.is_special() && free.bank == fixed.bank {
+                if free.is_virtual() && !fixed.is_virtual() && !fixed.is_special() && free.bank == fixed.bank
+                {
                     let (host, offset) = self.place_of(function, free);
                     hints[host.index()] = hints[host.index()].or(fixed.number().checked_sub(offset));
                 }
@@ -131,7 +147,8 @@ fn overlapping(segments: &[Segment], with: Segment) -> std::ops::Range<usize> {
 
 /// Whether two words hold the same value wherever both are live.
 fn agree(few: &[Segment], many: &[Segment]) -> bool {
-    few.iter().all(|&segment| many[overlapping(many, segment)].iter().all(|other| other.value == segment.value))
+    few.iter()
+        .all(|&segment| many[overlapping(many, segment)].iter().all(|other| other.value == segment.value))
 }
 
 fn insert(segments: &mut Segments, mut new: Segment) {

@@ -35,9 +35,16 @@ pub fn compute(function: &Function) -> Vec<Segments> {
         *end += 2 * (block.insts.len() as u32 + 1);
         Some(*end)
     }));
-    let mut tracer = Tracer { predecessors: function.predecessors(), bounds, marks: SecondaryMap::new(), pending: Vec::new() };
+    let mut tracer = Tracer {
+        predecessors: function.predecessors(),
+        bounds,
+        marks: SecondaryMap::new(),
+        pending: Vec::new(),
+    };
     let words = (0..).zip(starts.windows(2)).zip(values);
-    words.map(|((word, run), value)| tracer.trace(word, value.unwrap_or(word), &occurrences[run[0]..run[1]])).collect()
+    words
+        .map(|((word, run), value)| tracer.trace(word, value.unwrap_or(word), &occurrences[run[0]..run[1]]))
+        .collect()
 }
 
 /// For each virtual word with one definition, the word that it is a copy of, through any chain; or itself.
@@ -64,7 +71,9 @@ fn copied_value(function: &Function, values: &[Option<u32>], inst: &Inst, offset
 
 /// All occurrences, by word and then by position, and where those of each word start.
 fn occurrences(function: &Function, values: &[Option<u32>]) -> (Vec<usize>, Vec<Occurrence>) {
-    let is_tracked = |reg: &Reg| reg.is_virtual() || !reg.is_special() && !function.frame.is_reserved(*reg, function.target);
+    let is_tracked = |reg: &Reg| {
+        reg.is_virtual() || !reg.is_special() && !function.frame.is_reserved(*reg, function.target)
+    };
     let mut starts = vec![0; values.len() + 1];
     let named = function.insts().flat_map(|inst| inst.reads().chain(inst.writes()));
     named.filter(is_tracked).flat_map(Reg::indices).for_each(|word| starts[word + 1] += 1);

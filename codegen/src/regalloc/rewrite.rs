@@ -22,7 +22,9 @@ pub fn run(function: &mut Function, groups: &Groups, allocation: &Allocation) {
             operand.value = operand.value.reg().filter(|reg| reg.is_virtual()).map_or(operand.value, locate);
         }
         if function.frame.spill_slots != [0, 0] {
-            block.rewrite(|inst, insts| pass_through_temporaries(inst, insts, allocation.temporaries, function.target));
+            block.rewrite(|inst, insts| {
+                pass_through_temporaries(inst, insts, allocation.temporaries, function.target)
+            });
         }
     }
     function.blocks = blocks;
@@ -33,7 +35,9 @@ pub fn temporaries_needed(function: &Function, bank: Bank) -> u32 {
     let needed = |inst: &Inst| {
         let named = inst.operands.iter().filter_map(|operand| operand.value.reg());
         let mut end = 0;
-        named.filter(|reg| reg.is_virtual() && reg.bank == bank).for_each(|reg| _ = take(&mut end, reg, function.target));
+        named
+            .filter(|reg| reg.is_virtual() && reg.bank == bank)
+            .for_each(|reg| _ = take(&mut end, reg, function.target));
         end
     };
     function.insts().map(needed).max().unwrap_or(0)
@@ -55,11 +59,16 @@ fn pass_through_temporaries(mut inst: Inst, insts: &mut Vec<Inst>, mut next: [u3
     for index in 0..inst.operands.len() {
         let operand = inst.operands[index];
         let Value::Slot(slot) = operand.value else { continue };
-        let temporary = taken.iter().find(|(other, _)| *other == slot).map(|&(_, temporary)| temporary).unwrap_or_else(|| {
-            let temporary = Reg::physical(slot.bank, take(&mut next[slot.bank as usize], slot, target), slot.count);
-            taken.push((slot, temporary));
-            temporary
-        });
+        let temporary = taken
+            .iter()
+            .find(|(other, _)| *other == slot)
+            .map(|&(_, temporary)| temporary)
+            .unwrap_or_else(|| {
+                let temporary =
+                    Reg::physical(slot.bank, take(&mut next[slot.bank as usize], slot, target), slot.count);
+                taken.push((slot, temporary));
+                temporary
+            });
         let transfer = |to, from| Inst::pseudo(Op::Transfer, Some(to), &[from]).standing_for(&inst);
         match operand.access {
             Access::Write => stores.push(transfer(operand.value, temporary.into())),

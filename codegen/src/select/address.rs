@@ -51,8 +51,12 @@ impl Selector<'_> {
     pub(super) fn pointer(&mut self, value: ir::Value) -> Selected<(AddressSpace, Words)> {
         let (ty, words) = (self.type_of(value), self.words(value)?);
         match self.pool.types.address_space(ty) {
-            Some(AddressSpace::CONSTANT_32BIT) => Ok((AddressSpace::CONSTANT, self.widen_constant_pointer(words[0]))),
-            Some(AddressSpace::FLAT) if !self.is_from(Generation::Gfx7) => self.refuse("flat memory, which gfx6 lacks"),
+            Some(AddressSpace::CONSTANT_32BIT) => {
+                Ok((AddressSpace::CONSTANT, self.widen_constant_pointer(words[0])))
+            }
+            Some(AddressSpace::FLAT) if !self.is_from(Generation::Gfx7) => {
+                self.refuse("flat memory, which gfx6 lacks")
+            }
             Some(space) if space.0 <= 5 && space != AddressSpace::REGION => Ok((space, words)),
             _ => self.refuse(format!("an access through `{}`", self.pool.types.spell(ty))),
         }
@@ -78,12 +82,16 @@ impl Selector<'_> {
 
     pub(super) fn alloca(&mut self, inst: &InstData, allocated: Type, align: u64) -> Selected {
         let count = self.pool.as_bits(inst.args[0]).filter(|_| self.block.id == crate::mir::Function::ENTRY);
-        let (Some(count), Some(AddressSpace::PRIVATE)) = (count, self.pool.types.address_space(inst.ty)) else {
+        let (Some(count), Some(AddressSpace::PRIVATE)) = (count, self.pool.types.address_space(inst.ty))
+        else {
             return self.refuse("an `alloca` that is dynamic, or not in private memory");
         };
         // A caller aligns the stack to 16 bytes. More takes room to round the address up in.
         let slack = if self.out.frame.is_callable() && align > 16 { align - 1 } else { 0 };
-        let offset = self.reserve_stack(self.pool.types.alloc_size(allocated).saturating_mul(count).saturating_add(slack), align)?;
+        let offset = self.reserve_stack(
+            self.pool.types.alloc_size(allocated).saturating_mul(count).saturating_add(slack),
+            align,
+        )?;
         let address = self.stack_address(offset + slack as u32);
         Ok(smallvec![self.int(IntOp::And, address, Value::word(!(slack as u32)))])
     }
@@ -102,7 +110,8 @@ impl Selector<'_> {
         if !self.out.frame.is_callable() {
             return Value::word(offset);
         }
-        let start = self.int(IntOp::LShr, Frame::STACK_POINTER.into(), Value::word(self.target.wave_size.ilog2()));
+        let start =
+            self.int(IntOp::LShr, Frame::STACK_POINTER.into(), Value::word(self.target.wave_size.ilog2()));
         self.int(IntOp::Add, start, Value::word(offset))
     }
 
@@ -117,13 +126,21 @@ impl Selector<'_> {
             }
             AddressSpace::PRIVATE => {
                 self.out.frame.uses_scratch = true;
-                let (lanes, offset) = self.fold_offset(pointer[0], offset, BUFFER_OFFSET_LIMIT, Generation::Gfx9);
+                let (lanes, offset) =
+                    self.fold_offset(pointer[0], offset, BUFFER_OFFSET_LIMIT, Generation::Gfx9);
                 let lanes = if lanes == Value::ZERO { Value::Off } else { lanes };
-                let mut address = Address::new(Family::Buffer, lanes, self.out.frame.scratch_descriptor(self.target).into(), offset);
+                let mut address = Address::new(
+                    Family::Buffer,
+                    lanes,
+                    self.out.frame.scratch_descriptor(self.target).into(),
+                    offset,
+                );
                 address.modifiers.offen = lanes != Value::Off;
                 address
             }
-            _ if space == AddressSpace::FLAT || matches!(self.target.generation, Generation::Gfx7 | Generation::Gfx8) => {
+            _ if space == AddressSpace::FLAT
+                || matches!(self.target.generation, Generation::Gfx7 | Generation::Gfx8) =>
+            {
                 let (base, _) = self.fold_wide_offset(pointer, offset, |_| false);
                 Address::new(Family::Flat, self.tuple(Bank::Vector, &base), Value::Off, 0)
             }
@@ -134,7 +151,13 @@ impl Selector<'_> {
 
     /// Splits `pointer + extra` into a base and a constant below `limit`. Before `wraps_from`, the hardware
     /// checks the base by itself, so that may not be negative.
-    fn fold_offset(&mut self, pointer: Value, extra: u32, limit: u32, wraps_from: Generation) -> (Value, i64) {
+    fn fold_offset(
+        &mut self,
+        pointer: Value,
+        extra: u32,
+        limit: u32,
+        wraps_from: Generation,
+    ) -> (Value, i64) {
         let (base, amount) = match (pointer, self.facts.origin(pointer)) {
             (Value::Const(address), _) => (Value::ZERO, address as u32),
             (_, Some(Origin::Offset { base, amount })) => (base, amount.cast_unsigned()),
@@ -148,7 +171,12 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn fold_wide_offset(&mut self, pointer: &[Value], extra: u32, fits: impl Fn(i64) -> bool) -> (Words, i64) {
+    pub(super) fn fold_wide_offset(
+        &mut self,
+        pointer: &[Value],
+        extra: u32,
+        fits: impl Fn(i64) -> bool,
+    ) -> (Words, i64) {
         let (base, amount) = self.split_wide_offset([pointer[0], pointer[1]]);
         match amount.wrapping_add(extra.into()) {
             amount if fits(amount) => (Words::from_slice(&base), amount),
@@ -158,9 +186,12 @@ impl Selector<'_> {
     }
 
     fn global_address_mode(&mut self, pointer: &[Value], offset: u32) -> Address {
-        let (pointer, offset) = self.fold_wide_offset(pointer, offset, |amount| (-4096..4096).contains(&amount));
+        let (pointer, offset) =
+            self.fold_wide_offset(pointer, offset, |amount| (-4096..4096).contains(&amount));
         let (lanes, base) = match self.facts.origin(pointer[0]) {
-            Some(Origin::Indexed { high, base, index }) if high == pointer[1] => (index, self.tuple(Bank::Scalar, &base)),
+            Some(Origin::Indexed { high, base, index }) if high == pointer[1] => {
+                (index, self.tuple(Bank::Scalar, &base))
+            }
             _ if all_scalar(&pointer) => (Value::ZERO, self.tuple(Bank::Scalar, &pointer)),
             _ => (self.tuple(Bank::Vector, &pointer), Value::Off),
         };
@@ -179,7 +210,13 @@ impl Selector<'_> {
     }
 
     /// A memory instruction, given its result and its data.
-    pub(super) fn access(&mut self, mnemonic: &str, address: Address, result: Value, data: [Value; 2]) -> Option<Inst> {
+    pub(super) fn access(
+        &mut self,
+        mnemonic: &str,
+        address: Address,
+        result: Value,
+        data: [Value; 2],
+    ) -> Option<Inst> {
         let mut inst = Inst::real(self.spec(mnemonic)?, &[Value::Off; 5]);
         for operand in &mut inst.operands {
             operand.value = match operand.role {
@@ -196,7 +233,13 @@ impl Selector<'_> {
     }
 
     /// Emits a load of so many words of a bank, once `adjust` has given it its effect.
-    pub(super) fn read(&mut self, mnemonic: &str, address: Address, (bank, count): (Bank, usize), adjust: impl FnOnce(Inst) -> Inst) -> Words {
+    pub(super) fn read(
+        &mut self,
+        mnemonic: &str,
+        address: Address,
+        (bank, count): (Bank, usize),
+        adjust: impl FnOnce(Inst) -> Inst,
+    ) -> Words {
         let result = self.register(bank, count);
         if let Some(load) = self.access(mnemonic, address, result.into(), [Value::Off; 2]) {
             self.push(adjust(load));

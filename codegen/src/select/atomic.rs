@@ -10,8 +10,17 @@ use crate::mir::{self, Bank, Effect, Inst, Lanes, Op, Value};
 
 impl Selector<'_> {
     /// Emits an access between the fences that its ordering needs.
-    pub(super) fn ordered<T>(&mut self, access: Access, space: AddressSpace, emit: impl FnOnce(&mut Self) -> T) -> T {
-        let level = if space == AddressSpace::LOCAL { access.scope.level.min(ScopeLevel::Workgroup) } else { access.scope.level };
+    pub(super) fn ordered<T>(
+        &mut self,
+        access: Access,
+        space: AddressSpace,
+        emit: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let level = if space == AddressSpace::LOCAL {
+            access.scope.level.min(ScopeLevel::Workgroup)
+        } else {
+            access.scope.level
+        };
         let ordering = access.ordering.unwrap_or(Ordering::Unordered);
         self.release(ordering, level);
         let result = emit(self);
@@ -48,7 +57,10 @@ impl Selector<'_> {
             self.for_effect("buffer_invl2", &[]);
         }
         if level > ScopeLevel::Workgroup {
-            self.for_effect(if self.is_from(Generation::Gfx7) { "buffer_wbinvl1_vol" } else { "buffer_wbinvl1" }, &[]);
+            self.for_effect(
+                if self.is_from(Generation::Gfx7) { "buffer_wbinvl1_vol" } else { "buffer_wbinvl1" },
+                &[],
+            );
         }
     }
 
@@ -57,7 +69,11 @@ impl Selector<'_> {
         let (ty, (space, pointer)) = (self.type_of(inst.args[1]), self.pointer(inst.args[0])?);
         let bits = self.scalar_bits(ty)?;
         if !matches!(bits, 32 | 64) || access.align < u64::from(bits / 8) {
-            return self.refuse(format!("an atomic on `{}` with alignment {}", self.pool.types.spell(ty), access.align));
+            return self.refuse(format!(
+                "an atomic on `{}` with alignment {}",
+                self.pool.types.spell(ty),
+                access.align
+            ));
         }
         if space == AddressSpace::PRIVATE {
             return self.refuse("an atomic in private memory");
@@ -65,7 +81,13 @@ impl Selector<'_> {
         Ok((space, self.address(space, &pointer, 0)))
     }
 
-    pub(super) fn atomic_rmw(&mut self, op: RmwOp, access: Access, inst: &InstData, is_used: bool) -> Selected {
+    pub(super) fn atomic_rmw(
+        &mut self,
+        op: RmwOp,
+        access: Access,
+        inst: &InstData,
+        is_used: bool,
+    ) -> Selected {
         use RmwOp::*;
         let ((space, address), data) = (self.atomic_address(inst, access)?, self.words(inst.args[1])?);
         let (name, lds_name, lds_type) = match op {
@@ -84,7 +106,9 @@ impl Selector<'_> {
         };
         let returns = is_used || op == Xchg && address.family == Family::Lds;
         let mnemonic = match address.family {
-            Family::Lds => format!("ds_{lds_name}{}_{lds_type}{}", if returns { "_rtn" } else { "" }, 32 * data.len()),
+            Family::Lds => {
+                format!("ds_{lds_name}{}_{lds_type}{}", if returns { "_rtn" } else { "" }, 32 * data.len())
+            }
             family => wide_atomic(family.prefix(), name, data.len()),
         };
         let count = data.len();
@@ -94,32 +118,51 @@ impl Selector<'_> {
         }))
     }
 
-    pub(super) fn compare_exchange(&mut self, access: Access, failure: Ordering, inst: &InstData) -> Selected {
+    pub(super) fn compare_exchange(
+        &mut self,
+        access: Access,
+        failure: Ordering,
+        inst: &InstData,
+    ) -> Selected {
         let (space, address) = self.atomic_address(inst, access)?;
         let (expected, new) = (self.words(inst.args[1])?, self.words(inst.args[2])?);
         let (mnemonic, data) = match address.family {
-            Family::Lds => {
-                (format!("ds_cmpst_rtn_b{}", 32 * new.len()), [self.tuple(Bank::Vector, &expected), self.tuple(Bank::Vector, &new)])
-            }
+            Family::Lds => (
+                format!("ds_cmpst_rtn_b{}", 32 * new.len()),
+                [self.tuple(Bank::Vector, &expected), self.tuple(Bank::Vector, &new)],
+            ),
             family => {
                 let both = self.tuple(Bank::Vector, &[&new[..], &expected[..]].concat());
                 (wide_atomic(family.prefix(), "cmpswap", new.len()), [both, Value::Off])
             }
         };
-        let access = Access { ordering: if failure >= Ordering::Acquire { Some(Ordering::SeqCst) } else { access.ordering }, ..access };
-        let mut result = self.ordered(access, space, |selector| selector.atomic(&mnemonic, address, data, new.len(), true));
+        let access = Access {
+            ordering: if failure >= Ordering::Acquire { Some(Ordering::SeqCst) } else { access.ordering },
+            ..access
+        };
+        let mut result = self
+            .ordered(access, space, |selector| selector.atomic(&mnemonic, address, data, new.len(), true));
         let succeeded = self.compare(IntPredicate::Eq, &result, &expected);
         result.push(succeeded);
         Ok(result)
     }
 
     /// Returns the `count` words that were in memory, which are undefined unless asked for.
-    pub(super) fn atomic(&mut self, mnemonic: &str, mut address: Address, data: [Value; 2], count: usize, returns: bool) -> Words {
+    pub(super) fn atomic(
+        &mut self,
+        mnemonic: &str,
+        mut address: Address,
+        data: [Value; 2],
+        count: usize,
+        returns: bool,
+    ) -> Words {
         address.modifiers.glc = returns && address.family != Family::Lds;
         // A buffer or image atomic returns its result in its data's registers.
         let in_place = data[0].reg().filter(|_| address.family == Family::Buffer);
         let result = self.register(Bank::Vector, in_place.map_or(count, |data| data.count.into()));
-        let Some(mut inst) = self.access(mnemonic, address, if returns { result.into() } else { Value::Off }, data) else {
+        let Some(mut inst) =
+            self.access(mnemonic, address, if returns { result.into() } else { Value::Off }, data)
+        else {
             return smallvec::smallvec![Value::Undef; count];
         };
         if returns && in_place.is_some() {

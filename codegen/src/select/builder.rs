@@ -45,13 +45,28 @@ pub enum Origin {
     /// A word full of copies of this one's sign.
     SignOf(Value),
     /// A word that is `base + amount`.
-    Offset { base: Value, amount: i32 },
+    Offset {
+        base: Value,
+        amount: i32,
+    },
     /// The low word of `base + amount`.
-    WideOffset { high: Value, base: [Value; 2], amount: i64 },
+    WideOffset {
+        high: Value,
+        base: [Value; 2],
+        amount: i64,
+    },
     /// The low word of a scalar base plus an unsigned word in each lane.
-    Indexed { high: Value, base: [Value; 2], index: Value },
+    Indexed {
+        high: Value,
+        base: [Value; 2],
+        index: Value,
+    },
     /// The low word of the full product of two words.
-    Product { high: Value, factors: [Value; 2], is_signed: bool },
+    Product {
+        high: Value,
+        factors: [Value; 2],
+        is_signed: bool,
+    },
     /// A mask of all lanes or none.
     ScalarCompare(Comparison),
     VectorCompare(Block, Comparison),
@@ -195,9 +210,16 @@ impl Selector<'_> {
     }
 
     /// Emits an instruction once `adjust` has had its say, and returns its first operand.
-    pub(super) fn emit(&mut self, mnemonic: &str, sources: &[Value], adjust: impl FnOnce(Inst) -> Inst) -> Value {
+    pub(super) fn emit(
+        &mut self,
+        mnemonic: &str,
+        sources: &[Value],
+        adjust: impl FnOnce(Inst) -> Inst,
+    ) -> Value {
         let Some(spec) = self.spec(mnemonic) else { return Value::Undef };
-        let inst = adjust(self.build(spec, &sources.iter().map(|&value| value.into()).collect::<SmallVec<[Source; 5]>>()));
+        let inst = adjust(
+            self.build(spec, &sources.iter().map(|&value| value.into()).collect::<SmallVec<[Source; 5]>>()),
+        );
         let result = inst.operands.first().map_or(Value::Undef, |operand| operand.value);
         self.push(inst);
         result
@@ -232,7 +254,8 @@ impl Selector<'_> {
     fn existing_tuple(&self, bank: Bank, words: &[Value]) -> Option<Reg> {
         let first = words[0].reg().filter(|reg| reg.bank == bank && reg.is_virtual())?;
         let (tuple, whole) = (first.part(0, words.len() as u8), self.out.registers.whole(first.index()));
-        let is_aligned = (tuple.first - whole.first).is_multiple_of(alignment(bank, tuple.count, self.target));
+        let is_aligned =
+            (tuple.first - whole.first).is_multiple_of(alignment(bank, tuple.count, self.target));
         let is_run = (0..).zip(words).all(|(offset, &word)| word == first.word(offset).into());
         (is_run && is_aligned && tuple.indices().end <= whole.indices().end).then_some(tuple)
     }

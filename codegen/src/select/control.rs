@@ -16,10 +16,13 @@ impl Selector<'_> {
             return Ok(first);
         }
         let (data, machine) = (&self.source[phi], self.machine_block(block));
-        let (first, is_uniform) = (self.out.blocks[machine].phis.len(), !self.uniformity.is_divergent(phi.into()));
+        let (first, is_uniform) =
+            (self.out.blocks[machine].phis.len(), !self.uniformity.is_divergent(phi.into()));
         // Floats are computed in VGPRs, so they stay there; but only a scalar is uniform where it is undefined.
-        let stays_in_vgprs = self.pool.types.float_kind(data.ty).is_some() && !data.args.iter().any(|&arg| self.pool.is_undefined(arg));
-        let bank = if data.ty == Type::I1 || is_uniform && !stays_in_vgprs { Bank::Scalar } else { Bank::Vector };
+        let stays_in_vgprs = self.pool.types.float_kind(data.ty).is_some()
+            && !data.args.iter().any(|&arg| self.pool.is_undefined(arg));
+        let bank =
+            if data.ty == Type::I1 || is_uniform && !stays_in_vgprs { Bank::Scalar } else { Bank::Vector };
         let count = self.scalar_bits(data.ty)?.div_ceil(32) as usize;
         let sizes = if data.ty == Type::I1 || count == 2 { vec![2] } else { vec![1; count] };
         let mut words = Words::new();
@@ -79,7 +82,8 @@ impl Selector<'_> {
                 self.feed_phis(block, next)?;
             }
         }
-        let targets: smallvec::SmallVec<[mir::Block; 2]> = inst.blocks.iter().map(|&next| self.machine_block(next)).collect();
+        let targets: smallvec::SmallVec<[mir::Block; 2]> =
+            inst.blocks.iter().map(|&next| self.machine_block(next)).collect();
         let mut result = Words::new();
         let exit = match (&inst.op, &targets[..]) {
             (Op::Ret, _) => self.leave(inst.args.first().copied())?,

@@ -19,9 +19,12 @@ const ITEM_IDS_VGPR: u32 = 31;
 /// The frame of a function, before its code has asked for anything.
 pub fn frame(function: &ir::Function, target: &Target) -> Frame {
     let attribute = |key: &str| function.attributes.get(key);
-    let number = |key: &str| attribute(key)?.rsplit(',').next()?.trim().parse::<u32>().ok().filter(|&number| number > 0);
+    let number = |key: &str| {
+        attribute(key)?.rsplit(',').next()?.trim().parse::<u32>().ok().filter(|&number| number > 0)
+    };
     let denormals = |text: Option<&str>| {
-        let (results, inputs) = text.map_or(("ieee", "ieee"), |text| text.split_once(',').unwrap_or((text, text)));
+        let (results, inputs) =
+            text.map_or(("ieee", "ieee"), |text| text.split_once(',').unwrap_or((text, text)));
         let keeps = |mode: &str| u32::from(!matches!(mode, "preserve-sign" | "positive-zero"));
         keeps(inputs) | keeps(results) << 1
     };
@@ -33,7 +36,8 @@ pub fn frame(function: &ir::Function, target: &Target) -> Frame {
         ieee: attribute("amdgpu-ieee").map_or(!is_shader, |text| text == "true"),
     };
     let required = function.required_group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
-    let usual = if is_shader && function.calling_conv != CallingConv::Compute { target.wave_size } else { 1024 };
+    let usual =
+        if is_shader && function.calling_conv != CallingConv::Compute { target.wave_size } else { 1024 };
     let max_group_size = required.or(number("amdgpu-flat-work-group-size")).unwrap_or(usual).clamp(1, 1024);
     // A work-group's waves are spread over four SIMDs, and share the VGPRs of each.
     let file = if target.has(Feature::UnifiedVgprs) { 512 } else { 256 };
@@ -70,7 +74,10 @@ impl Selector<'_> {
         if let Some(&(_, reg)) = self.inputs.iter().find(|(known, _)| *known == input) {
             return Ok(reg.into());
         }
-        if !matches!(self.source.calling_conv, CallingConv::Kernel | CallingConv::C | CallingConv::Fast | CallingConv::Cold) {
+        if !matches!(
+            self.source.calling_conv,
+            CallingConv::Kernel | CallingConv::C | CallingConv::Fast | CallingConv::Cold
+        ) {
             return self.refuse("a value that only kernels and their functions are given");
         }
         let reg = match input {
@@ -85,13 +92,21 @@ impl Selector<'_> {
     pub(super) fn work_item_id(&mut self, axis: u8) -> Selected<Value> {
         let is_packed = self.out.frame.is_callable() || self.target.has(Feature::PackedWorkItemIds);
         let ids = self.input(Input::ItemIds(axis))?;
-        let id = if is_packed { self.op("v_bfe_u32", &[ids, Value::word(10 * u32::from(axis)), Value::word(10)]) } else { ids };
+        let id = if is_packed {
+            self.op("v_bfe_u32", &[ids, Value::word(10 * u32::from(axis)), Value::word(10)])
+        } else {
+            ids
+        };
         Ok(self.facts.set_width(id, 10))
     }
 
     pub(super) fn place_inputs(&mut self) {
         self.inputs.sort();
-        let places = if self.source.calling_conv == CallingConv::Kernel { self.kernel_inputs() } else { self.function_inputs() };
+        let places = if self.source.calling_conv == CallingConv::Kernel {
+            self.kernel_inputs()
+        } else {
+            self.function_inputs()
+        };
         let copies = self.inputs.iter().zip(&places).map(|(&(_, reg), &place)| Inst::copy(reg, place.into()));
         self.out.blocks[crate::mir::Function::ENTRY].insts.splice(..0, copies);
         for (&(input, _), place) in self.inputs.iter().zip(places) {
@@ -135,7 +150,8 @@ impl Selector<'_> {
                 words.push(self.stack_address(offset));
             } else {
                 for (field, _) in self.fields(param.ty) {
-                    let passed = (0..self.passed_count(field)?).map(|_| self.next_argument(bank, &mut next, limits));
+                    let passed =
+                        (0..self.passed_count(field)?).map(|_| self.next_argument(bank, &mut next, limits));
                     let passed = passed.collect::<Selected>()?;
                     words.extend(self.take_passed(&passed, field, &param.attributes));
                 }
@@ -143,7 +159,8 @@ impl Selector<'_> {
             self.params.push(words);
         }
         let frame = &mut self.out.frame;
-        let is_merged_stage = matches!(frame.convention, Hull | Geometry) && self.target.generation >= Generation::Gfx9;
+        let is_merged_stage =
+            matches!(frame.convention, Hull | Geometry) && self.target.generation >= Generation::Gfx9;
         (frame.user_sgprs, frame.wave_offset) = (next[0], if is_merged_stage { 5 } else { next[0] });
         frame.entry_registers = [next[0].max(frame.wave_offset + 1), next[1]];
         frame.register_limits[1] = frame.register_limits[1].max(next[1] + WORKING_VGPRS);
@@ -163,7 +180,10 @@ impl Selector<'_> {
             return self.refuse("more arguments than there are registers for");
         }
         let descriptor = self.out.frame.scratch_descriptor(self.target).into();
-        let address = Address { scalar_offset: Frame::STACK_POINTER.into(), ..Address::new(Family::Buffer, Value::Off, descriptor, offset.into()) };
+        let address = Address {
+            scalar_offset: Frame::STACK_POINTER.into(),
+            ..Address::new(Family::Buffer, Value::Off, descriptor, offset.into())
+        };
         let mut word = Words::new();
         self.load_piece(address, (0, 4), Effect::Load, &mut word);
         Ok(word[0])
@@ -172,7 +192,9 @@ impl Selector<'_> {
     /// From gfx8, 16-bit elements go two to a register.
     fn is_passed_packed(&self, ty: Type) -> bool {
         let types = &self.pool.types;
-        types.vector_count(ty).is_some() && types.bits(types.scalar(ty)) == 16 && self.is_from(Generation::Gfx8)
+        types.vector_count(ty).is_some()
+            && types.bits(types.scalar(ty)) == 16
+            && self.is_from(Generation::Gfx8)
     }
 
     fn passed_count(&self, ty: Type) -> Selected<usize> {
@@ -189,7 +211,9 @@ impl Selector<'_> {
             Type::I1 => self.low_bit(word),
             Type::HALF if is_promoted => self.op("v_cvt_f16_f32", &[word]),
             Type::BFLOAT if is_promoted => self.int(IntOp::LShr, word, Value::word(16)),
-            Type::I8 | Type::I16 if attributes.zeroext && element == ty => self.facts.set_width(word, self.pool.types.bits(ty) as u32),
+            Type::I8 | Type::I16 if attributes.zeroext && element == ty => {
+                self.facts.set_width(word, self.pool.types.bits(ty) as u32)
+            }
             _ => word,
         });
         taken.collect()
@@ -199,12 +223,19 @@ impl Selector<'_> {
         if self.is_passed_packed(ty) {
             return self.pack(words, ty);
         }
-        let (attributes, element, is_promoted) = (&self.source.return_attributes, self.pool.types.scalar(ty), !self.is_from(Generation::Gfx8));
-        if let Some(bits @ 2..) = self.pool.types.int_bits(ty).filter(|_| attributes.zeroext || attributes.signext) {
+        let (attributes, element, is_promoted) =
+            (&self.source.return_attributes, self.pool.types.scalar(ty), !self.is_from(Generation::Gfx8));
+        if let Some(bits @ 2..) =
+            self.pool.types.int_bits(ty).filter(|_| attributes.zeroext || attributes.signext)
+        {
             return self.extend(words, bits, words.len(), attributes.signext);
         }
         let passed = words.iter().map(|&word| match element {
-            Type::I1 => self.choose_word(word, Value::word(if attributes.signext { u32::MAX } else { 1 }), Value::ZERO),
+            Type::I1 => self.choose_word(
+                word,
+                Value::word(if attributes.signext { u32::MAX } else { 1 }),
+                Value::ZERO,
+            ),
             Type::HALF if is_promoted => self.op("v_cvt_f32_f16", &[word]),
             Type::BFLOAT if is_promoted => self.int(IntOp::Shl, word, Value::word(16)),
             _ => word,
@@ -231,7 +262,8 @@ impl Selector<'_> {
             rest = later;
         }
         let limits = if is_shader { SHADER_REGISTERS } else { [0, ITEM_IDS_VGPR + 1] };
-        let lanes = if self.source.attributes.has("amdgpu-ps-wqm-outputs") { Lanes::Quads } else { Lanes::Any };
+        let lanes =
+            if self.source.attributes.has("amdgpu-ps-wqm-outputs") { Lanes::Quads } else { Lanes::Any };
         let (mut next, mut registers) = ([0; 2], Vec::new());
         for (bank, word) in passed {
             if next[bank as usize] == limits[bank as usize] {

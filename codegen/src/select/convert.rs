@@ -66,7 +66,10 @@ impl Selector<'_> {
         let back = Source::from(self.op("v_cvt_f64_f32", &[nearest]));
         let went_up = self.compare_reals(FloatPredicate::Ogt, Double, [back.magnitude(), wide.magnitude()]);
         let is_inexact = self.compare_reals(FloatPredicate::One, Double, [back, wide]);
-        let (step, sticky) = (self.choose_word(went_up, ONES, Value::ZERO), self.choose_word(is_inexact, Value::word(1), Value::ZERO));
+        let (step, sticky) = (
+            self.choose_word(went_up, ONES, Value::ZERO),
+            self.choose_word(is_inexact, Value::word(1), Value::ZERO),
+        );
         let truncated = self.int(IntOp::Add, nearest, step);
         self.int(IntOp::Or, truncated, sticky)
     }
@@ -86,7 +89,8 @@ impl Selector<'_> {
         // An integer that an f32 cannot hold overflows a half anyway, but a bfloat would be rounded twice.
         let width = self.width_for(to, if to == Type::BFLOAT { Double } else { Single })?;
         let (words, from) = (self.clean(value, is_signed)?, if is_signed { "_i32" } else { "_u32" });
-        let mut convert = |from: &str, word| Source::from(self.op(&["v_cvt", width.suffix(), from].concat(), &[word]));
+        let mut convert =
+            |from: &str, word| Source::from(self.op(&["v_cvt", width.suffix(), from].concat(), &[word]));
         let result = match words[..] {
             [word] => convert(from, word),
             [low, high] if to == Type::DOUBLE => {
@@ -96,7 +100,8 @@ impl Selector<'_> {
             [_, high] if width == Single => {
                 let sign = if is_signed { self.sign_of(high) } else { Value::ZERO };
                 let magnitude = self.negate_if(&words, sign);
-                let (positive, sign) = (self.pair_to_single(&magnitude), self.int(IntOp::Shl, sign, Value::word(31)));
+                let (positive, sign) =
+                    (self.pair_to_single(&magnitude), self.int(IntOp::Shl, sign, Value::word(31)));
                 self.int(IntOp::Or, positive, sign).into()
             }
             _ => return self.refuse_type(self.type_of(value)),
@@ -110,7 +115,8 @@ impl Selector<'_> {
         let zeros = self.int(IntOp::Min, zeros, Value::word(32));
         let normal = self.shift(IntOp::Shl, words, zeros);
         let sticky = self.int(IntOp::Min, normal[0], Value::word(1));
-        let (top, exponent) = (self.int(IntOp::Or, normal[1], sticky), self.int(IntOp::Sub, Value::word(32), zeros));
+        let (top, exponent) =
+            (self.int(IntOp::Or, normal[1], sticky), self.int(IntOp::Sub, Value::word(32), zeros));
         let converted = self.op("v_cvt_f32_u32", &[top]);
         self.op("v_ldexp_f32", &[converted, exponent])
     }
@@ -119,7 +125,9 @@ impl Selector<'_> {
         let width = self.width_for(self.type_of(value), Single)?;
         let source = self.real(value, width)?;
         match self.word_count(to)? {
-            1 => Ok(smallvec![self.float_op(if is_signed { "cvt_i32" } else { "cvt_u32" }, width, &[source]).value]),
+            1 => Ok(smallvec![
+                self.float_op(if is_signed { "cvt_i32" } else { "cvt_u32" }, width, &[source]).value
+            ]),
             2 => {
                 let whole = self.truncate(source.magnitude(), width);
                 let magnitude = self.float_to_pair(whole, width);
@@ -157,8 +165,10 @@ impl Selector<'_> {
 
     fn cast_pointer(&mut self, value: ir::Value, to: Type) -> Selected {
         use AddressSpace as Space;
-        let spaces = [self.type_of(value), to].map(|ty| self.pool.types.address_space(ty).unwrap_or_default());
-        let (words, is_wide) = (self.words(value)?, |space| matches!(space, Space::FLAT | Space::GLOBAL | Space::CONSTANT));
+        let spaces =
+            [self.type_of(value), to].map(|ty| self.pool.types.address_space(ty).unwrap_or_default());
+        let (words, is_wide) =
+            (self.words(value)?, |space| matches!(space, Space::FLAT | Space::GLOBAL | Space::CONSTANT));
         Ok(match spaces {
             [from, to] if is_wide(from) && is_wide(to) => words,
             [Space::CONSTANT_32BIT, to] if is_wide(to) => self.widen_constant_pointer(words[0]),

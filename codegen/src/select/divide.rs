@@ -16,7 +16,12 @@ pub fn float(number: f32) -> Value {
 
 impl Selector<'_> {
     /// The quotient and the remainder, of words with no garbage. Whichever is not used is dead code.
-    pub(super) fn divide(&mut self, dividend: &[Value], divisor: &[Value], is_signed: bool) -> Selected<[Words; 2]> {
+    pub(super) fn divide(
+        &mut self,
+        dividend: &[Value],
+        divisor: &[Value],
+        is_signed: bool,
+    ) -> Selected<[Words; 2]> {
         if dividend.len() > 2 {
             return self.refuse("division of more than 64 bits");
         }
@@ -41,7 +46,10 @@ impl Selector<'_> {
         let quotient = match (constant_bits(divisor), dividend, divisor) {
             (Some(power), ..) if power.is_power_of_two() => {
                 let below = super::builder::halves(Value::Const(power - 1));
-                return [self.shift(IntOp::LShr, dividend, Value::word(power.ilog2())), self.bitwise(IntOp::And, dividend, &below)];
+                return [
+                    self.shift(IntOp::LShr, dividend, Value::word(power.ilog2())),
+                    self.bitwise(IntOp::And, dividend, &below),
+                ];
             }
             (_, &[top, Value::ZERO], &[bottom, Value::ZERO]) => {
                 return self.divide_unsigned(&[top], &[bottom]).map(|words| smallvec![words[0], Value::ZERO]);
@@ -95,7 +103,8 @@ impl Selector<'_> {
         for _ in 0..2 {
             let is_short = self.compare(IntPredicate::Uge, &remainder, divisor);
             let (more, less) = (self.add(&quotient, &small(1, count)), self.subtract(&remainder, divisor));
-            (quotient, remainder) = (self.choose(is_short, &more, &quotient), self.choose(is_short, &less, &remainder));
+            (quotient, remainder) =
+                (self.choose(is_short, &more, &quotient), self.choose(is_short, &less, &remainder));
         }
         [quotient, remainder]
     }

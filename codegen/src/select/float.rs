@@ -56,7 +56,11 @@ impl Selector<'_> {
         for _ in 0..2 {
             match self.source.definition(inner) {
                 Some(InstData { op: Op::FNeg, args, .. }) => (inner, neg) = (args[0], neg ^ !abs),
-                Some(InstData { op, args, ty, .. }) if op.intrinsic() == Some("llvm.fabs") && args.len() == 1 && self.type_of(args[0]) == *ty => {
+                Some(InstData { op, args, ty, .. })
+                    if op.intrinsic() == Some("llvm.fabs")
+                        && args.len() == 1
+                        && self.type_of(args[0]) == *ty =>
+                {
                     (inner, abs) = (args[0], true);
                 }
                 _ => break,
@@ -72,7 +76,11 @@ impl Selector<'_> {
             Type::HALF if width > Half => source = self.op_with("v_cvt_f32_f16", &[source]).into(),
             _ => {}
         }
-        Ok(if width == Double && ty != Type::DOUBLE { self.op_with("v_cvt_f64_f32", &[source]).into() } else { source })
+        Ok(if width == Double && ty != Type::DOUBLE {
+            self.op_with("v_cvt_f64_f32", &[source]).into()
+        } else {
+            source
+        })
     }
 
     pub(super) fn reals(&mut self, values: &[ir::Value], width: Width) -> Selected<SmallVec<[Source; 3]>> {
@@ -82,7 +90,11 @@ impl Selector<'_> {
     /// The instruction `v_<stem>` of a format.
     pub(super) fn float_op(&mut self, stem: &str, width: Width, sources: &[Source]) -> Source {
         // From gfx9, the plain form keeps the other half of its destination.
-        let stem = if (stem, width) == ("fma", Half) && self.is_from(Generation::Gfx9) { "fma_legacy" } else { stem };
+        let stem = if (stem, width) == ("fma", Half) && self.is_from(Generation::Gfx9) {
+            "fma_legacy"
+        } else {
+            stem
+        };
         self.op_with(&["v_", stem, width.suffix()].concat(), sources).into()
     }
 
@@ -116,21 +128,40 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn float_compare(&mut self, predicate: FloatPredicate, left: ir::Value, right: ir::Value) -> Selected<Value> {
+    pub(super) fn float_compare(
+        &mut self,
+        predicate: FloatPredicate,
+        left: ir::Value,
+        right: ir::Value,
+    ) -> Selected<Value> {
         let width = self.width_for(self.type_of(left), Half)?;
         let sources = [self.real(left, width)?, self.real(right, width)?];
         Ok(self.compare_reals(predicate, width, sources))
     }
 
-    pub(super) fn compare_reals(&mut self, predicate: FloatPredicate, width: Width, sources: [Source; 2]) -> Value {
-        const RELATIONS: [&str; 16] =
-            ["f", "eq", "gt", "ge", "lt", "le", "lg", "o", "u", "nlg", "nle", "nlt", "nge", "ngt", "neq", "tru"];
-        let [mnemonic, inverse] = [predicate, predicate.inverse()].map(|p| ["v_cmp_", RELATIONS[p as usize], width.suffix()].concat());
+    pub(super) fn compare_reals(
+        &mut self,
+        predicate: FloatPredicate,
+        width: Width,
+        sources: [Source; 2],
+    ) -> Value {
+        const RELATIONS: [&str; 16] = [
+            "f", "eq", "gt", "ge", "lt", "le", "lg", "o", "u", "nlg", "nle", "nlt", "nge", "ngt", "neq",
+            "tru",
+        ];
+        let [mnemonic, inverse] = [predicate, predicate.inverse()]
+            .map(|p| ["v_cmp_", RELATIONS[p as usize], width.suffix()].concat());
         self.comparison([&mnemonic, &inverse], sources)
     }
 
     /// Neither source has modifiers.
-    pub(super) fn choose_real(&mut self, mask: Value, width: Width, if_set: Source, if_clear: Source) -> Source {
+    pub(super) fn choose_real(
+        &mut self,
+        mask: Value,
+        width: Width,
+        if_set: Source,
+        if_clear: Source,
+    ) -> Source {
         let words = self.choose(mask, &width.words(if_set.value), &width.words(if_clear.value));
         self.joined(&words).into()
     }
@@ -139,7 +170,8 @@ impl Selector<'_> {
     pub(super) fn plain(&mut self, source: Source, width: Width) -> Source {
         let (mut words, sign) = (width.words(source.value), if width == Half { 1 << 15 } else { 1 << 31 });
         let top = words.len() - 1;
-        words[top] = self.int(IntOp::And, words[top], Value::word(if source.abs { sign - 1 } else { u32::MAX }));
+        words[top] =
+            self.int(IntOp::And, words[top], Value::word(if source.abs { sign - 1 } else { u32::MAX }));
         words[top] = self.int(IntOp::Xor, words[top], Value::word(if source.neg { sign } else { 0 }));
         self.joined(&words).into()
     }
@@ -151,7 +183,10 @@ impl Selector<'_> {
     fn float_divide(&mut self, inst: &InstData) -> Selected {
         let is_approximate = inst.flags.contains(Flags::AFN) && inst.ty == Type::FLOAT;
         // The refinement needs denormals, and a quotient rounded from twice the precision is rounded right.
-        let width = self.width_for(inst.ty, if is_approximate || self.keeps_single_denormals() { Single } else { Double })?;
+        let width = self.width_for(
+            inst.ty,
+            if is_approximate || self.keeps_single_denormals() { Single } else { Double },
+        )?;
         let sources = self.reals(&inst.args, width)?;
         let quotient = if is_approximate {
             let inverse = self.float_op("rcp", width, &sources[1..]);
@@ -184,8 +219,9 @@ impl Selector<'_> {
             residue = self.float_op("fma", width, &[denominator.negated(), quotient, numerator]);
         } else if !self.is_from(Generation::Gfx7) {
             // The flag of gfx6 is unusable. It should say that just one of the two was scaled.
-            let [first, second] = [(top, numerator), (bottom, denominator)]
-                .map(|(given, scaled)| self.compare(IntPredicate::Eq, &[given.part(1)], &[scaled.value.part(1)]));
+            let [first, second] = [(top, numerator), (bottom, denominator)].map(|(given, scaled)| {
+                self.compare(IntPredicate::Eq, &[given.part(1)], &[scaled.value.part(1)])
+            });
             let flag = self.mask_binary(BinaryOp::Xor, first, second);
             self.set_vcc(flag);
         }
@@ -201,7 +237,8 @@ impl Selector<'_> {
     pub(super) fn square_root(&mut self, inst: &InstData) -> Selected {
         let width = self.width_for(inst.ty, Single)?;
         let x = self.real(inst.args[0], width)?;
-        let allows_an_ulp = inst.annotations.as_ref().and_then(|notes| notes.fpmath).is_some_and(|ulps| ulps >= 1.0);
+        let allows_an_ulp =
+            inst.annotations.as_ref().and_then(|notes| notes.fpmath).is_some_and(|ulps| ulps >= 1.0);
         if width == Single && (inst.flags.contains(Flags::AFN) || inst.ty == Type::HALF) {
             return self.float_direct("sqrt", Single, inst);
         }
@@ -234,20 +271,25 @@ impl Selector<'_> {
     /// The hardware's root is within an ulp, so the right one is that or one of its neighbours.
     fn round_single_root(&mut self, x: Source) -> Source {
         let estimate = self.float_op("sqrt", Single, &[x]);
-        [(u32::MAX, FloatPredicate::Ole), (1, FloatPredicate::Ogt)].into_iter().fold(estimate, |best, (step, is_better)| {
-            let neighbour = Source::from(self.int(IntOp::Add, estimate.value, Value::word(step)));
-            let residue = self.float_op("fma", Single, &[neighbour.negated(), estimate, x]);
-            let mask = self.compare_reals(is_better, Single, [residue, Value::ZERO.into()]);
-            self.choose_real(mask, Single, neighbour, best)
-        })
+        [(u32::MAX, FloatPredicate::Ole), (1, FloatPredicate::Ogt)].into_iter().fold(
+            estimate,
+            |best, (step, is_better)| {
+                let neighbour = Source::from(self.int(IntOp::Add, estimate.value, Value::word(step)));
+                let residue = self.float_op("fma", Single, &[neighbour.negated(), estimate, x]);
+                let mask = self.compare_reals(is_better, Single, [residue, Value::ZERO.into()]);
+                self.choose_real(mask, Single, neighbour, best)
+            },
+        )
     }
 
     /// Goldschmidt's iteration, then two of Newton's steps.
     fn refine_double_root(&mut self, x: Source) -> Source {
         let (half, inverse) = (Double.constant(0.5), self.float_op("rsq", Double, &[x]));
-        let (root, half_inverse) = (self.float_op("mul", Double, &[x, inverse]), self.float_op("mul", Double, &[inverse, half]));
+        let (root, half_inverse) =
+            (self.float_op("mul", Double, &[x, inverse]), self.float_op("mul", Double, &[inverse, half]));
         let error = self.float_op("fma", Double, &[half_inverse.negated(), root, half]);
-        let [root, half_inverse] = [root, half_inverse].map(|value| self.float_op("fma", Double, &[value, error, value]));
+        let [root, half_inverse] =
+            [root, half_inverse].map(|value| self.float_op("fma", Double, &[value, error, value]));
         (0..2).fold(root, |root, _| {
             let residue = self.float_op("fma", Double, &[root.negated(), root, x]);
             self.float_op("fma", Double, &[residue, half_inverse, root])
@@ -263,9 +305,17 @@ impl Selector<'_> {
         let limit = if is_exp { -126.0 } else { f32::MIN_POSITIVE };
         let is_small = self.compare_reals(FloatPredicate::Olt, Single, [x, Single.constant(limit)]);
         let shift = self.choose_word(is_small, float(32.0), Value::ZERO).into();
-        let raised = if is_exp { self.float_op("add", Single, &[x, shift]) } else { self.scale_if(is_small, x, 32, Single) };
+        let raised = if is_exp {
+            self.float_op("add", Single, &[x, shift])
+        } else {
+            self.scale_if(is_small, x, 32, Single)
+        };
         let raw = self.float_op(stem, Single, &[raised]);
-        let result = if is_exp { self.scale_if(is_small, raw, -32, Single) } else { self.float_op("sub", Single, &[raw, shift]) };
+        let result = if is_exp {
+            self.scale_if(is_small, raw, -32, Single)
+        } else {
+            self.float_op("sub", Single, &[raw, shift])
+        };
         self.round_to(result, Single, inst.ty)
     }
 }

@@ -30,7 +30,8 @@ fn is_zero(words: &[Value]) -> bool {
 impl Selector<'_> {
     pub(super) fn integer_binary(&mut self, op: BinaryOp, inst: &InstData) -> Selected {
         use BinaryOp::*;
-        let (bits, left, right) = (self.scalar_bits(inst.ty)?, self.words(inst.args[0])?, self.words(inst.args[1])?);
+        let (bits, left, right) =
+            (self.scalar_bits(inst.ty)?, self.words(inst.args[0])?, self.words(inst.args[1])?);
         if inst.ty == Type::I1 {
             return Ok(smallvec![self.mask_binary(op, left[0], right[0])]);
         }
@@ -49,7 +50,8 @@ impl Selector<'_> {
             }
             _ => {
                 let is_signed = matches!(op, SDiv | SRem);
-                let [left, right] = [left, right].map(|words| self.extend(&words, bits, words.len(), is_signed));
+                let [left, right] =
+                    [left, right].map(|words| self.extend(&words, bits, words.len(), is_signed));
                 let [quotient, remainder] = self.divide(&left, &right, is_signed)?;
                 if matches!(op, UDiv | SDiv) { quotient } else { remainder }
             }
@@ -60,7 +62,11 @@ impl Selector<'_> {
     pub(super) fn extend(&mut self, words: &[Value], bits: u32, count: usize, is_signed: bool) -> Words {
         let mut extended = Words::from_slice(&words[..words.len().min(count)]);
         if let Some(top) = extended.get_mut(bits as usize / 32) {
-            *top = if is_signed { self.sign_extend_word(*top, bits % 32) } else { self.zero_extend_word(*top, bits % 32) };
+            *top = if is_signed {
+                self.sign_extend_word(*top, bits % 32)
+            } else {
+                self.zero_extend_word(*top, bits % 32)
+            };
         }
         if count > words.len() {
             let fill = if is_signed { self.sign_of(extended[words.len() - 1]) } else { Value::ZERO };
@@ -107,9 +113,16 @@ impl Selector<'_> {
                     let addend = self.joined(addend);
                     return halves(self.multiply_add(factors, is_signed, addend));
                 }
-                _ if all_scalar(addend) && other[0].is_vector() && other[1] == Value::ZERO && addend[0] != Value::ZERO => {
+                _ if all_scalar(addend)
+                    && other[0].is_vector()
+                    && other[1] == Value::ZERO
+                    && addend[0] != Value::ZERO =>
+                {
                     let sum = self.carry_chain(IntOp::Add, addend, other);
-                    self.facts.set_origin(sum[0], Origin::Indexed { high: sum[1], base: [addend[0], addend[1]], index: other[0] });
+                    self.facts.set_origin(
+                        sum[0],
+                        Origin::Indexed { high: sum[1], base: [addend[0], addend[1]], index: other[0] },
+                    );
                     return sum;
                 }
                 _ => {}
@@ -139,7 +152,11 @@ impl Selector<'_> {
             return [low].into_iter().chain(self.carry_chain(op, &left[1..], &right[1..])).collect();
         }
         if let (Some(a), Some(b)) = (constant_bits(left), constant_bits(right)) {
-            return halves(Value::Const(if op == IntOp::Add { a.wrapping_add(b) } else { a.wrapping_sub(b) }));
+            return halves(Value::Const(if op == IntOp::Add {
+                a.wrapping_add(b)
+            } else {
+                a.wrapping_sub(b)
+            }));
         }
         let steps = left.iter().zip(right).enumerate();
         let which = usize::from(op == IntOp::Sub);
@@ -168,7 +185,11 @@ impl Selector<'_> {
                 return self.shift(IntOp::Shl, value, Value::word(factor.ilog2()));
             }
         }
-        if count == 2 && !is_zero(&[left[1], right[1]]) && self.is_signed_word(left) && self.is_signed_word(right) {
+        if count == 2
+            && !is_zero(&[left[1], right[1]])
+            && self.is_signed_word(left)
+            && self.is_signed_word(right)
+        {
             return Words::from_slice(&self.full_product(left[0], right[0], true));
         }
         let mut sum = small(0, count);
@@ -195,16 +216,22 @@ impl Selector<'_> {
     pub(super) fn shift(&mut self, op: IntOp, words: &[Value], amount: Value) -> Words {
         match (words, amount) {
             (&[word], _) => smallvec![self.int(op, word, amount)],
-            (&[low, high], Value::Const(amount @ 1..32)) if op == IntOp::Shl => self.scale([low, high], amount as u32),
+            (&[low, high], Value::Const(amount @ 1..32)) if op == IntOp::Shl => {
+                self.scale([low, high], amount as u32)
+            }
             (&[_, high], Value::Const(1..32)) if high.reg().is_some() => self.shift_pair(op, words, amount),
             (_, Value::Const(amount)) => self.shift_by_constant(op, words, amount as u32),
             ([_, _], _) => self.shift_pair(op, words, amount),
-            _ => (0..(32 * words.len()).next_power_of_two().ilog2()).fold(Words::from_slice(words), |value, bit| {
-                let (step, shifted) = (Value::word(1 << bit), self.shift_by_constant(op, &value, 1 << bit));
-                let flag = self.int(IntOp::And, amount, step);
-                let is_set = self.compare(IntPredicate::Ne, &[flag], &[Value::ZERO]);
-                self.choose(is_set, &shifted, &value)
-            }),
+            _ => (0..(32 * words.len()).next_power_of_two().ilog2()).fold(
+                Words::from_slice(words),
+                |value, bit| {
+                    let (step, shifted) =
+                        (Value::word(1 << bit), self.shift_by_constant(op, &value, 1 << bit));
+                    let flag = self.int(IntOp::And, amount, step);
+                    let is_set = self.compare(IntPredicate::Ne, &[flag], &[Value::ZERO]);
+                    self.choose(is_set, &shifted, &value)
+                },
+            ),
         }
     }
 
@@ -238,7 +265,9 @@ impl Selector<'_> {
     pub(super) fn shift_by_constant(&mut self, op: IntOp, words: &[Value], amount: u32) -> Words {
         let top = words.len() as i64 - 1;
         let above = if op == IntOp::AShr { self.sign_of(words[top as usize]) } else { Value::ZERO };
-        let word = |index: i64| usize::try_from(index).map_or(Value::ZERO, |index| words.get(index).copied().unwrap_or(above));
+        let word = |index: i64| {
+            usize::try_from(index).map_or(Value::ZERO, |index| words.get(index).copied().unwrap_or(above))
+        };
         let right = if op == IntOp::Shl { -i64::from(amount) } else { amount.into() };
         let (skipped, bits) = (right.div_euclid(32), Value::word(right.rem_euclid(32) as u32));
         let shifted = (skipped..=skipped + top).map(|index| match op {
@@ -249,13 +278,19 @@ impl Selector<'_> {
         shifted.collect()
     }
 
-    pub(super) fn integer_compare(&mut self, predicate: IntPredicate, left: ir::Value, right: ir::Value) -> Selected<Value> {
+    pub(super) fn integer_compare(
+        &mut self,
+        predicate: IntPredicate,
+        left: ir::Value,
+        right: ir::Value,
+    ) -> Selected<Value> {
         if self.type_of(left) == Type::I1 && matches!(predicate, IntPredicate::Eq | IntPredicate::Ne) {
             let (left, right) = (self.words(left)?[0], self.words(right)?[0]);
             let differs = self.mask_binary(BinaryOp::Xor, left, right);
             return Ok(if predicate == IntPredicate::Ne { differs } else { self.not(differs) });
         }
-        let (left, right) = (self.clean(left, predicate.is_signed())?, self.clean(right, predicate.is_signed())?);
+        let (left, right) =
+            (self.clean(left, predicate.is_signed())?, self.clean(right, predicate.is_signed())?);
         Ok(self.compare(predicate, &left, &right))
     }
 
@@ -281,7 +316,10 @@ impl Selector<'_> {
                 Eq | Ne => predicate.keyword(),
                 _ => &predicate.keyword()[1..],
             };
-            let (unit, sign) = (if is_scalar { "s_cmp_" } else { "v_cmp_" }, if predicate.is_signed() { "_i" } else { "_u" });
+            let (unit, sign) = (
+                if is_scalar { "s_cmp_" } else { "v_cmp_" },
+                if predicate.is_signed() { "_i" } else { "_u" },
+            );
             [unit, relation, sign, if top == 0 { "32" } else { "64" }].concat()
         };
         let sources = [self.joined(left).into(), self.joined(right).into()];

@@ -20,7 +20,8 @@ impl Selector<'_> {
             self.out.frame.arguments_size = argument.offset + argument.size;
             self.out.frame.arguments.push(argument);
         }
-        let places: Vec<_> = self.out.frame.arguments.iter().map(|argument| (argument.offset, argument.size)).collect();
+        let places: Vec<_> =
+            self.out.frame.arguments.iter().map(|argument| (argument.offset, argument.size)).collect();
         let is_used = |index: usize| self.used.contains(&ir::Value::Param(index as u32));
         let used: Vec<bool> = (0..places.len()).map(is_used).collect();
         let mut is_needed = vec![false; self.out.frame.arguments_size.div_ceil(4) as usize];
@@ -52,7 +53,8 @@ impl Selector<'_> {
         let (types, attributes) = (&self.pool.types, &param.attributes);
         let ty = attributes.byref.unwrap_or(param.ty);
         let align = attributes.byref.and(attributes.align).unwrap_or(types.align(ty));
-        let (offset, size) = (u64::from(self.out.frame.arguments_size).next_multiple_of(align), types.alloc_size(ty));
+        let (offset, size) =
+            (u64::from(self.out.frame.arguments_size).next_multiple_of(align), types.alloc_size(ty));
         if offset.saturating_add(size) > MOST_ARGUMENT_BYTES {
             return self.refuse(format!("more than {MOST_ARGUMENT_BYTES} bytes of kernel arguments"));
         }
@@ -76,7 +78,11 @@ impl Selector<'_> {
             let span = is_needed[start..end].iter().rposition(|&needed| needed).unwrap_or(0) + 1;
             let count = span.next_power_of_two().min(1 << (end - start).ilog2());
             let pointer = halves(self.input(Input::KernargPtr)?);
-            segment[start..start + count].copy_from_slice(&self.scalar_load(&pointer, 4 * start as u32, count as u32));
+            segment[start..start + count].copy_from_slice(&self.scalar_load(
+                &pointer,
+                4 * start as u32,
+                count as u32,
+            ));
             next = start + count;
         }
         Ok(segment)

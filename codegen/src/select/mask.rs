@@ -14,7 +14,9 @@ use crate::mir::{Condition, Effect, Inst, Lanes, Place, Reg, Value};
 impl Selector<'_> {
     /// The mask of a compare, given its mnemonic and that of its inverse.
     pub(super) fn comparison(&mut self, [mnemonic, inverse]: [&str; 2], sources: [Source; 2]) -> Value {
-        let (Some(spec), Some(inverse)) = (self.spec(mnemonic), self.spec(inverse)) else { return Value::Undef };
+        let (Some(spec), Some(inverse)) = (self.spec(mnemonic), self.spec(inverse)) else {
+            return Value::Undef;
+        };
         self.mask_of(Comparison { spec, inverse, sources })
     }
 
@@ -79,7 +81,9 @@ impl Selector<'_> {
             (Value::Undef, _) => mask,
             (_, Some(Origin::Not(opposite))) => opposite,
             (_, Some(Origin::ScalarCompare(comparison))) => self.mask_of(inverted(comparison)),
-            (_, Some(Origin::VectorCompare(block, comparison))) if block == self.block.id => self.mask_of(inverted(comparison)),
+            (_, Some(Origin::VectorCompare(block, comparison))) if block == self.block.id => {
+                self.mask_of(inverted(comparison))
+            }
             _ => {
                 let result = self.mask_op("s_not_b64", &[mask]);
                 self.facts.set_origin(result, Origin::Not(mask))
@@ -89,7 +93,11 @@ impl Selector<'_> {
 
     fn mask_op(&mut self, mnemonic: &str, sources: &[Value]) -> Value {
         let result = self.op(mnemonic, sources);
-        if sources.iter().all(|&source| self.facts.is_whole(source)) { self.facts.set_whole(result) } else { result }
+        if sources.iter().all(|&source| self.facts.is_whole(source)) {
+            self.facts.set_whole(result)
+        } else {
+            result
+        }
     }
 
     pub(super) fn mask_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
@@ -106,8 +114,12 @@ impl Selector<'_> {
             match (other, self.facts.origin(other)) {
                 _ if other == neutral => return mask,
                 (Value::Undef, _) => return mask,
-                (Value::Const(_), _) => return if matches!(op, And | Mul | Or) { other } else { self.not(mask) },
-                (_, Some(Origin::Not(opposite))) if mask.reg().is_some() => return self.mask_op(with_complement, &[mask, opposite]),
+                (Value::Const(_), _) => {
+                    return if matches!(op, And | Mul | Or) { other } else { self.not(mask) };
+                }
+                (_, Some(Origin::Not(opposite))) if mask.reg().is_some() => {
+                    return self.mask_op(with_complement, &[mask, opposite]);
+                }
                 _ => {}
             }
         }
@@ -125,7 +137,8 @@ impl Selector<'_> {
         if self.type_of(inst.args[0]) != Type::I1 || self.scalar_bits(inst.ty).is_err() {
             return self.refuse_type(inst.ty);
         }
-        let (mask, if_set, if_clear) = (self.words(inst.args[0])?[0], self.words(inst.args[1])?, self.words(inst.args[2])?);
+        let (mask, if_set, if_clear) =
+            (self.words(inst.args[0])?[0], self.words(inst.args[1])?, self.words(inst.args[2])?);
         Ok(match inst.ty {
             Type::I1 => smallvec![self.choose_mask(mask, if_set[0], if_clear[0])],
             _ => self.choose(mask, &if_set, &if_clear),

@@ -19,8 +19,13 @@ pub fn may_clobber(function: &ir::Function, pool: &Pool, inst: &InstData) -> boo
     };
     match &inst.op {
         Op::Store(access) if access.ordering.is_none() => is_global(inst.args[1]),
-        Op::Intrinsic(intrinsic) => ["store", "atomic", "barrier"].iter().any(|word| intrinsic.base().contains(word)),
-        op => matches!(op, Op::Fence(..) | Op::Call(..)) || op.access().is_some_and(|access| access.ordering.is_some()),
+        Op::Intrinsic(intrinsic) => {
+            ["store", "atomic", "barrier"].iter().any(|word| intrinsic.base().contains(word))
+        }
+        op => {
+            matches!(op, Op::Fence(..) | Op::Call(..))
+                || op.access().is_some_and(|access| access.ordering.is_some())
+        }
     }
 }
 
@@ -30,10 +35,14 @@ pub fn clobbered_blocks(function: &ir::Function, pool: &Pool) -> SecondaryMap<ir
         return SecondaryMap::with_default(true);
     }
     let mut clobbered = SecondaryMap::new();
-    let clobbers = |block: &ir::Block| function[*block].insts.iter().any(|&inst| may_clobber(function, pool, &function[inst]));
+    let clobbers = |block: &ir::Block| {
+        function[*block].insts.iter().any(|&inst| may_clobber(function, pool, &function[inst]))
+    };
     let mut pending: Vec<ir::Block> = function.layout.iter().copied().filter(clobbers).collect();
     while let Some(block) = pending.pop() {
-        pending.extend(function.successors(block).iter().filter(|&&next| !std::mem::replace(&mut clobbered[next], true)));
+        pending.extend(
+            function.successors(block).iter().filter(|&&next| !std::mem::replace(&mut clobbered[next], true)),
+        );
     }
     clobbered
 }
@@ -62,10 +71,16 @@ impl Selector<'_> {
                 (_, 1..=4) => align >= bytes,
                 // Scratch interleaves the lanes a word at a time.
                 (AddressSpace::PRIVATE, _) => false,
-                (AddressSpace::LOCAL, _) => align >= bytes.next_power_of_two() && (bytes == 8 || is_from_gfx7),
+                (AddressSpace::LOCAL, _) => {
+                    align >= bytes.next_power_of_two() && (bytes == 8 || is_from_gfx7)
+                }
                 _ => align >= 4 && (bytes != 12 || is_from_gfx7),
             };
-            let bytes = [16, 12, 8, 4, 2].into_iter().filter(|&bytes| offset + bytes <= size).find(is_allowed).unwrap_or(1);
+            let bytes = [16, 12, 8, 4, 2]
+                .into_iter()
+                .filter(|&bytes| offset + bytes <= size)
+                .find(is_allowed)
+                .unwrap_or(1);
             pieces.push((offset, bytes));
             offset += bytes;
         }
@@ -81,27 +96,45 @@ impl Selector<'_> {
 
     pub(super) fn load(&mut self, inst: &InstData, access: Access) -> Selected {
         let (size, (space, pointer)) = (self.transfer_size(inst.ty, access)?, self.pointer(inst.args[0])?);
-        let is_unchanged = !self.block.is_memory_clobbered || inst.has_metadata("amdgpu.noclobber") || inst.has_metadata("invariant.load");
-        let is_cacheable = space == AddressSpace::CONSTANT || space == AddressSpace::GLOBAL && is_unchanged && size % 4 == 0;
-        if is_cacheable && access.is_plain() && all_scalar(&pointer) && let Some(skew) = self.skew(&pointer, access.align) {
+        let is_unchanged = !self.block.is_memory_clobbered
+            || inst.has_metadata("amdgpu.noclobber")
+            || inst.has_metadata("invariant.load");
+        let is_cacheable =
+            space == AddressSpace::CONSTANT || space == AddressSpace::GLOBAL && is_unchanged && size % 4 == 0;
+        if is_cacheable
+            && access.is_plain()
+            && all_scalar(&pointer)
+            && let Some(skew) = self.skew(&pointer, access.align)
+        {
             let (base, offset) = self.split_wide_offset([pointer[0], pointer[1]]);
-            let start = self.add(&base, &halves(Value::Const(offset.wrapping_sub(skew.into()).cast_unsigned())));
+            let start =
+                self.add(&base, &halves(Value::Const(offset.wrapping_sub(skew.into()).cast_unsigned())));
             let packed = self.scalar_load(&start, 0, (skew + size).div_ceil(4));
             return Ok(self.unpack(&packed, 8 * skew, inst.ty));
         }
-        let packed = self.ordered(access, space, |selector| selector.load_bytes(space, &pointer, size, access));
+        let packed =
+            self.ordered(access, space, |selector| selector.load_bytes(space, &pointer, size, access));
         Ok(self.unpack(&packed, 0, inst.ty))
     }
 
     /// How many bytes past the start of a word a pointer is, if that is known.
     fn skew(&self, pointer: &[Value], align: u64) -> Option<u32> {
         let (base, offset) = self.split_wide_offset([pointer[0], pointer[1]]);
-        let is_aligned = |&(input, reg): &(Input, crate::mir::Reg)| input <= Input::ImplicitArgPtr && base[0] == reg.word(0).into();
+        let is_aligned = |&(input, reg): &(Input, crate::mir::Reg)| {
+            input <= Input::ImplicitArgPtr && base[0] == reg.word(0).into()
+        };
         if align >= 4 { Some(0) } else { self.inputs.iter().any(is_aligned).then_some(offset as u32 % 4) }
     }
 
-    pub(super) fn load_bytes(&mut self, space: AddressSpace, pointer: &[Value], size: u32, access: Access) -> Words {
-        let bypasses_cache = access.volatile || access.ordering.is_some() && access.scope.level > ScopeLevel::Workgroup;
+    pub(super) fn load_bytes(
+        &mut self,
+        space: AddressSpace,
+        pointer: &[Value],
+        size: u32,
+        access: Access,
+    ) -> Words {
+        let bypasses_cache =
+            access.volatile || access.ordering.is_some() && access.scope.level > ScopeLevel::Workgroup;
         let effect = if access.is_plain() { Effect::Load } else { Effect::Visible };
         let mut packed = Words::new();
         for (offset, bytes) in self.pieces(space, size, access.align) {
@@ -113,9 +146,17 @@ impl Selector<'_> {
     }
 
     /// Adds the next piece to the words loaded so far.
-    pub(super) fn load_piece(&mut self, address: Address, (offset, bytes): (u32, u32), effect: Effect, packed: &mut Words) {
+    pub(super) fn load_piece(
+        &mut self,
+        address: Address,
+        (offset, bytes): (u32, u32),
+        effect: Effect,
+        packed: &mut Words,
+    ) {
         let shape = (Bank::Vector, bytes.div_ceil(4) as usize);
-        let result = self.read(&transfer_name(address.family, true, bytes), address, shape, |load| load.with_effect(effect));
+        let result = self.read(&transfer_name(address.family, true, bytes), address, shape, |load| {
+            load.with_effect(effect)
+        });
         if bytes < 4 {
             self.facts.set_width(result[0], 8 * bytes);
         }
@@ -138,7 +179,8 @@ impl Selector<'_> {
     pub(super) fn scalar_load(&mut self, pointer: &[Value], offset: u32, count: u32) -> Words {
         let mut words = Words::new();
         while let left @ 1.. = count - words.len() as u32 {
-            let (base, offset) = self.fold_wide_offset(pointer, offset + 4 * words.len() as u32, self.fits_scalar_offset());
+            let (base, offset) =
+                self.fold_wide_offset(pointer, offset + 4 * words.len() as u32, self.fits_scalar_offset());
             let address = Address::new(Family::Global, Value::Off, self.tuple(Bank::Scalar, &base), offset);
             words.extend(self.scalar_transfer("s_load", address, 1 << left.ilog2().min(3)));
         }
@@ -166,8 +208,15 @@ impl Selector<'_> {
         Ok(smallvec![])
     }
 
-    pub(super) fn store_piece(&mut self, address: Address, (offset, bytes): (u32, u32), lanes: Lanes, packed: &[Value]) {
-        let mut words = Words::from_slice(&packed[offset as usize / 4..(offset + bytes).div_ceil(4) as usize]);
+    pub(super) fn store_piece(
+        &mut self,
+        address: Address,
+        (offset, bytes): (u32, u32),
+        lanes: Lanes,
+        packed: &[Value],
+    ) {
+        let mut words =
+            Words::from_slice(&packed[offset as usize / 4..(offset + bytes).div_ceil(4) as usize]);
         words[0] = self.int(IntOp::LShr, words[0], Value::word(8 * (offset % 4)));
         self.write(&transfer_name(address.family, false, bytes), address, &words, lanes);
     }

@@ -79,7 +79,8 @@ pub fn run(unit: &mut Unit) -> Selected<mir::Function> {
     };
     let mut blocks = SecondaryMap::new();
     for &block in &source.layout {
-        let machine = out.blocks.push(mir::BlockData { name: source[block].name.clone(), ..Default::default() });
+        let machine =
+            out.blocks.push(mir::BlockData { name: source[block].name.clone(), ..Default::default() });
         out.layout.push(machine);
         blocks[block] = Some(machine);
     }
@@ -151,8 +152,12 @@ impl Selector<'_> {
             Op::Binary(op) if op.is_float() => self.float_binary(*op, inst),
             Op::Binary(op) => self.integer_binary(*op, inst),
             Op::FNeg => self.change_sign(inst.args[0], word::IntOp::Xor),
-            Op::ICmp(predicate) => Ok(smallvec![self.integer_compare(*predicate, inst.args[0], inst.args[1])?]),
-            Op::FCmp(predicate) => Ok(smallvec![self.float_compare(*predicate, inst.args[0], inst.args[1])?]),
+            Op::ICmp(predicate) => {
+                Ok(smallvec![self.integer_compare(*predicate, inst.args[0], inst.args[1])?])
+            }
+            Op::FCmp(predicate) => {
+                Ok(smallvec![self.float_compare(*predicate, inst.args[0], inst.args[1])?])
+            }
             Op::Cast(op) => self.cast(*op, inst.args[0], inst.ty),
             Op::Select => self.select(inst),
             Op::Freeze => self.freeze(inst.args[0]),
@@ -160,10 +165,12 @@ impl Selector<'_> {
                 all.extend(self.words(member)?);
                 Ok(all)
             }),
-            Op::ExtractElement => match self.pool.as_bits(inst.args[1]).and_then(|index| u32::try_from(index).ok()) {
-                Some(index) => self.member(inst.args[0], &[index]),
-                None => self.refuse("an element chosen at run time"),
-            },
+            Op::ExtractElement => {
+                match self.pool.as_bits(inst.args[1]).and_then(|index| u32::try_from(index).ok()) {
+                    Some(index) => self.member(inst.args[0], &[index]),
+                    None => self.refuse("an element chosen at run time"),
+                }
+            }
             Op::ExtractValue(path) => self.member(inst.args[0], path),
             Op::Alloca { allocated, align } => self.alloca(inst, *allocated, *align),
             Op::GetElementPtr(_) => self.offset_pointer(inst),
@@ -174,9 +181,8 @@ impl Selector<'_> {
             Op::Fence(ordering, scope) => Ok(self.fence(*ordering, *scope)),
             Op::Intrinsic(intrinsic) => self.intrinsic(intrinsic, inst, is_used),
             Op::IfBreak | Op::EndCf => self.mask_bookkeeping(inst),
-            Op::Call(ir::Callee::Function(id), _) => {
-                self.refuse(format!("a call of `{}`, which cannot be inlined", self.module.functions[*id].name))
-            }
+            Op::Call(ir::Callee::Function(id), _) => self
+                .refuse(format!("a call of `{}`, which cannot be inlined", self.module.functions[*id].name)),
             Op::Call(ir::Callee::Indirect, _) => self.refuse("an indirect call"),
             Op::Call(ir::Callee::Asm(_), _) => self.refuse("inline assembly"),
             Op::Other(keyword) => self.refuse(format!("`{keyword}`")),

@@ -1,6 +1,5 @@
 //! IR values as lists of words: constants, members, and the packing of their bits into memory's dense form.
 
-
 use smallvec::smallvec;
 
 use super::builder::{all_scalar, halves};
@@ -20,9 +19,13 @@ impl Selector<'_> {
             TypeData::Int(bits) if bits > WIDEST_INTEGER => {
                 return self.refuse(format!("an integer of more than {WIDEST_INTEGER} bits"));
             }
-            TypeData::Int(_) | TypeData::Float(_) | TypeData::Pointer(_) => self.pool.types.bits(ty).div_ceil(32),
+            TypeData::Int(_) | TypeData::Float(_) | TypeData::Pointer(_) => {
+                self.pool.types.bits(ty).div_ceil(32)
+            }
             TypeData::Vector { element, count } => self.word_count(element)? as u64 * u64::from(count),
-            TypeData::Array { element, count } => (self.word_count(element)?.max(1) as u64).saturating_mul(count),
+            TypeData::Array { element, count } => {
+                (self.word_count(element)?.max(1) as u64).saturating_mul(count)
+            }
             TypeData::Struct { ref fields, .. } => {
                 fields.iter().map(|&field| Ok(self.word_count(field)? as u64)).sum::<Selected<u64>>()?
             }
@@ -37,7 +40,9 @@ impl Selector<'_> {
     /// The width of a scalar type.
     pub(super) fn scalar_bits(&self, ty: Type) -> Selected<u32> {
         match self.pool[ty] {
-            TypeData::Int(_) | TypeData::Float(_) | TypeData::Pointer(_) => Ok(self.pool.types.bits(ty) as u32),
+            TypeData::Int(_) | TypeData::Float(_) | TypeData::Pointer(_) => {
+                Ok(self.pool.types.bits(ty) as u32)
+            }
             _ => self.refuse_type(ty),
         }
     }
@@ -50,7 +55,9 @@ impl Selector<'_> {
             None => vec![(ty, 0)],
             Some(count) => {
                 let members = (0..count).filter_map(|index| types.member(ty, index));
-                let inner = |(member, start)| self.fields(member).into_iter().map(move |(ty, offset)| (ty, start + offset));
+                let inner = |(member, start)| {
+                    self.fields(member).into_iter().map(move |(ty, offset)| (ty, start + offset))
+                };
                 members.flat_map(inner).collect()
             }
         }
@@ -61,7 +68,10 @@ impl Selector<'_> {
             ir::Value::Constant(constant) => self.constant(constant),
             ir::Value::Param(index) => Ok(self.params[index as usize].clone()),
             ir::Value::Inst(inst) => self.results[inst].clone().ok_or_else(|| {
-                crate::CompileError::failure(self.line, "a value is used in a block that comes before its own")
+                crate::CompileError::failure(
+                    self.line,
+                    "a value is used in a block that comes before its own",
+                )
             }),
         }
     }
@@ -78,28 +88,39 @@ impl Selector<'_> {
     pub(super) fn member(&mut self, whole: ir::Value, path: &[u32]) -> Selected {
         let (mut ty, mut start) = (self.type_of(whole), 0);
         for &index in path {
-            let Some((member, _)) = self.pool.types.member(ty, index.into()) else { return self.refuse_type(ty) };
+            let Some((member, _)) = self.pool.types.member(ty, index.into()) else {
+                return self.refuse_type(ty);
+            };
             start += match &self.pool[ty] {
-                TypeData::Struct { fields, .. } => {
-                    fields[..index as usize].iter().map(|&field| self.word_count(field)).sum::<Selected<usize>>()?
-                }
+                TypeData::Struct { fields, .. } => fields[..index as usize]
+                    .iter()
+                    .map(|&field| self.word_count(field))
+                    .sum::<Selected<usize>>()?,
                 _ => self.word_count(member)? * index as usize,
             };
             ty = member;
         }
         let count = self.word_count(ty)?;
-        Ok(self.words(whole)?.get(start..start + count).map_or(smallvec![Value::Undef; count], Words::from_slice))
+        Ok(self
+            .words(whole)?
+            .get(start..start + count)
+            .map_or(smallvec![Value::Undef; count], Words::from_slice))
     }
 
     /// An undefined word may read differently in each lane, and each time; a frozen one may not.
     pub(super) fn freeze(&mut self, value: ir::Value) -> Selected {
-        Ok(self.words(value)?.into_iter().map(|word| if word == Value::Undef { Value::ZERO } else { word }).collect())
+        Ok(self
+            .words(value)?
+            .into_iter()
+            .map(|word| if word == Value::Undef { Value::ZERO } else { word })
+            .collect())
     }
 
     fn constant(&mut self, constant: Constant) -> Selected {
         let ty = self.pool.type_of(constant);
         let count = self.word_count(ty)?;
-        let words_of = |bits: &[u64]| bits.iter().flat_map(|&bits| halves(Value::Const(bits))).take(count).collect();
+        let words_of =
+            |bits: &[u64]| bits.iter().flat_map(|&bits| halves(Value::Const(bits))).take(count).collect();
         Ok(match &self.pool[constant] {
             ConstantData::Bits(bit) if ty == Type::I1 => smallvec![Value::Const(bit.wrapping_neg())],
             ConstantData::Bits(bits) => words_of(&[*bits]),
@@ -107,9 +128,14 @@ impl Selector<'_> {
             ConstantData::Zero => smallvec![Value::ZERO; count],
             ConstantData::Undef | ConstantData::Poison => smallvec![Value::Undef; count],
             ConstantData::Bytes(bytes) => bytes.iter().map(|&byte| Value::word(byte.into())).collect(),
-            ConstantData::Members(members) => {
-                members.clone().iter().map(|&member| self.constant(member)).collect::<Selected<Vec<_>>>()?.into_iter().flatten().collect()
-            }
+            ConstantData::Members(members) => members
+                .clone()
+                .iter()
+                .map(|&member| self.constant(member))
+                .collect::<Selected<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect(),
             &ConstantData::Global(global) => self.global_address(global)?,
             ConstantData::Function(_) => return self.refuse("the address of a function"),
             _ => return self.refuse("this kind of constant"),
@@ -152,7 +178,10 @@ impl Selector<'_> {
         }
         let address = u64::from(self.out.frame.lds_size).next_multiple_of(align);
         if address.saturating_add(size) > self.target.lds_size.into() {
-            return self.refuse(format!("more than the {} bytes of LDS that {} has", self.target.lds_size, self.target.name));
+            return self.refuse(format!(
+                "more than the {} bytes of LDS that {} has",
+                self.target.lds_size, self.target.name
+            ));
         }
         self.out.frame.lds_size = (address + size) as u32;
         self.lds_addresses.insert(id, address as u32);

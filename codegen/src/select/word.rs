@@ -102,7 +102,9 @@ impl Selector<'_> {
             _ => self.op(vector, &[a, b]),
         };
         match (op, b) {
-            (Add, Value::Const(amount)) => self.facts.set_origin(result, Origin::Offset { base: a, amount: amount as i32 }),
+            (Add, Value::Const(amount)) => {
+                self.facts.set_origin(result, Origin::Offset { base: a, amount: amount as i32 })
+            }
             (AShr, Value::Const(31)) => self.facts.set_origin(result, Origin::SignOf(a)),
             _ => result,
         };
@@ -114,15 +116,21 @@ impl Selector<'_> {
         Some(match (op, a, constant) {
             (_, Value::Const(a), Some(b)) => Value::word(op.evaluate(a as u32, b)),
             (Add | Sub | Or | Xor | Shl | LShr | AShr | Max, _, Some(0)) => a,
-            (Mul | MulHigh | SignedMulHigh | And | Min, _, Some(0)) | (Shl | LShr | AShr, Value::ZERO, _) => Value::ZERO,
+            (Mul | MulHigh | SignedMulHigh | And | Min, _, Some(0)) | (Shl | LShr | AShr, Value::ZERO, _) => {
+                Value::ZERO
+            }
             (Or, _, Some(u32::MAX)) => ONES,
             (And, _, Some(mask)) if mask & low_bits(width) == low_bits(width) => a,
-            (Mul, _, Some(factor)) if factor.is_power_of_two() => self.int(Shl, a, Value::word(factor.ilog2())),
+            (Mul, _, Some(factor)) if factor.is_power_of_two() => {
+                self.int(Shl, a, Value::word(factor.ilog2()))
+            }
             (LShr, _, Some(amount)) if amount >= width => Value::ZERO,
             (AShr, _, _) if width < 32 => self.int(LShr, a, b),
             (MulHigh, _, _) if width + self.facts.width(b) <= 32 => Value::ZERO,
             (Add, _, Some(more)) => match self.facts.origin(a)? {
-                Origin::Offset { base, amount } => self.int(Add, base, Value::word(more.wrapping_add_signed(amount))),
+                Origin::Offset { base, amount } => {
+                    self.int(Add, base, Value::word(more.wrapping_add_signed(amount)))
+                }
                 _ => return None,
             },
             _ => return None,
@@ -153,7 +161,9 @@ impl Selector<'_> {
     pub(super) fn sign_extend_word(&mut self, word: Value, width: u32) -> Value {
         match word {
             _ if width == 32 || self.facts.width(word) < width => word,
-            Value::Reg(_) if word.is_vector() => self.op("v_bfe_i32", &[word, Value::ZERO, Value::word(width)]),
+            Value::Reg(_) if word.is_vector() => {
+                self.op("v_bfe_i32", &[word, Value::ZERO, Value::word(width)])
+            }
             Value::Reg(_) => self.op("s_bfe_i32", &[word, Value::word(width << 16)]),
             _ => {
                 let raised = self.int(Shl, word, Value::word(32 - width));
@@ -183,7 +193,11 @@ impl Selector<'_> {
     /// The low and the high word of a product.
     pub(super) fn full_product(&mut self, a: Value, b: Value, is_signed: bool) -> [Value; 2] {
         let is_one_word = !is_signed && self.facts.width(a) + self.facts.width(b) <= 32;
-        if all_scalar(&[a, b]) || is_one_word || [a, b].contains(&Value::ZERO) || !self.is_from(Generation::Gfx7) {
+        if all_scalar(&[a, b])
+            || is_one_word
+            || [a, b].contains(&Value::ZERO)
+            || !self.is_from(Generation::Gfx7)
+        {
             return [self.int(Mul, a, b), self.int(if is_signed { SignedMulHigh } else { MulHigh }, a, b)];
         }
         let product = halves(self.multiply_add([a, b], is_signed, Value::ZERO));

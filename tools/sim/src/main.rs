@@ -1,5 +1,6 @@
 //! The `sim` command.
 
+mod compile;
 mod console;
 mod input;
 mod launch;
@@ -33,11 +34,14 @@ enum Command {
     /// Execute assembly, as a compiler wrote it or as you typed it
     #[command(after_help = EXIT_STATUS)]
     Run(Box<run::RunCommand>),
+    /// Compile LLVM IR to assembly with the built-in compiler
+    #[command(after_help = EXIT_STATUS)]
+    Compile(compile::CompileCommand),
     #[command(
         hide = true,
         disable_help_flag = true,
-        name = "compile",
-        aliases = ["check", "diff", "fuzz", "reduce", "bisect", "asm", "disasm", "trace", "debug", "explain", "learn"]
+        name = "learn",
+ aliases = ["check",  "diff", "fuzz", "reduce", "bisect", "asm", "disasm", "trace", "debug", "explain"]
     )]
     Reserved(Anything),
 }
@@ -61,8 +65,9 @@ fn main() -> ExitCode {
     }
     let status = match cli.command {
         Command::Run(command) => command.execute().unwrap_or_else(Failure::show),
+        Command::Compile(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Reserved(_) => {
-            let help = "this version has `sim run` only".to_string();
+            let help = "`sim --help` lists those that are".to_string();
             console::tell(
                 &Diagnostic::unsupported("this command is not implemented").help(help).render(None),
             );

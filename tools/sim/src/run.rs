@@ -7,6 +7,7 @@ use simulator::{Finding, Kind, LaunchError};
 use tracing::info_span;
 use view::{Diagnostic, JsonLine, ReportView, Source, counted, did_you_mean, listed};
 
+use crate::compile::{self, CompilerOptions};
 use crate::console::{self, Failure, Status};
 use crate::launch::{Chip, LaunchOptions, Plan};
 use crate::{input, progress};
@@ -16,7 +17,7 @@ const MOST_FUNCTIONS_LISTED: usize = 40;
 
 #[derive(clap::Args)]
 pub struct RunCommand {
-    /// Assembly: a file, a directory of files, or - for standard input
+    /// Assembly or LLVM IR: a file, a directory of files, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     paths: Vec<PathBuf>,
     /// Run every function of the file
@@ -27,6 +28,8 @@ pub struct RunCommand {
     json: bool,
     #[command(flatten, next_help_heading = "Launch options")]
     options: LaunchOptions,
+    #[command(flatten, next_help_heading = "Compiler options, for LLVM IR")]
+    compiler: CompilerOptions,
 }
 
 impl RunCommand {
@@ -34,7 +37,7 @@ impl RunCommand {
         let files = input::expand(&self.paths)?;
         let several = self.all || files.len() > 1;
         let plan = info_span!("inputs").in_scope(|| Plan::new(self.options, &files, several))?;
-        let mut session = Session { plan, all: self.all, json: self.json, several };
+        let mut session = Session { plan, compiler: self.compiler, all: self.all, json: self.json, several };
         let statuses = files.iter().enumerate().map(|(index, path)| {
             session.run_file(path, index + 1 == files.len()).unwrap_or_else(Failure::show)
         });
@@ -44,6 +47,7 @@ impl RunCommand {
 
 struct Session {
     plan: Plan,
+    compiler: CompilerOptions,
     all: bool,
     json: bool,
     several: bool,
@@ -53,18 +57,42 @@ impl Session {
     fn run_file(&mut self, path: &Path, is_last_file: bool) -> Result<Status, Failure> {
         let bytes = input::read(path)?;
         let source = input::decode(path, &bytes);
-        if let Some(what) = self.unimplemented(path, &bytes) {
+        if let Some(what) = self.unimplemented(&bytes) {
             return self.refuse(&source, &what);
         }
         drop(bytes);
+        let is_ir =
+            input::has_extension(path, "ll") || source.text.lines().any(|line| line.starts_with("define "));
+        if is_ir { self.run_ir(&source, is_last_file) } else { self.run_assembly(source, is_last_file) }
+    }
+
+    /// Findings point into the compiler's output, which `sim compile` writes with the same lines.
+    fn run_ir(&mut self, source: &Source, is_last_file: bool) -> Result<Status, Failure> {
+        let module = compile::parse(source)?;
+        let target =
+            self.plan.chip.as_ref().and_then(Chip::target).unwrap_or_else(|| compile::stated_target(&module));
+        let functions = compile::chosen_functions(&module, self.plan.kernel.as_deref(), source)?;
+        let (assembly, errors) = compile::compile(&module, &functions, &self.compiler.options(target)?);
+        let mut status = Status::Ok;
+        for error in &errors {
+            let finding = compile::finding(error);
+            let text = Diagnostic::from(&finding).render(Some(source));
+            status = status.max(self.not_run(source, Some(&error.function), &[finding], &text)?);
+        }
+        if !errors.is_empty() && (!self.all || errors.len() == functions.len()) {
+            return Ok(status);
+        }
+        let compiled = Source::new(format!("{} (compiled)", source.name), assembly);
+        Ok(status.max(self.run_assembly(compiled, is_last_file)?))
+    }
+
+    fn run_assembly(&mut self, source: Source, is_last_file: bool) -> Result<Status, Failure> {
         let target = self.plan.chip.as_ref().and_then(Chip::target);
         let assembled =
             info_span!("assemble").in_scope(|| isa_spec::assemble_valid_functions(&source.text, target));
         let (mut program, invalid) = match assembled {
             Ok(assembled) => assembled,
-            Err(_) if source.text.lines().any(|line| line.starts_with("define ")) => {
-                return self.refuse(&source, RUNNING_IR);
-            }
+
             Err(errors) => return self.reject(&source, &errors),
         };
         let is_wanted =
@@ -117,16 +145,16 @@ impl Session {
     }
 
     /// What this file or these options need that is not there.
-    fn unimplemented(&self, path: &Path, bytes: &[u8]) -> Option<String> {
+    fn unimplemented(&self, bytes: &[u8]) -> Option<String> {
         if bytes.starts_with(b"\x7fELF") {
             Some(
                 "running a code object is not implemented: give the assembly, from `llc` or `clang -S`"
                     .into(),
             )
-        } else if bytes.starts_with(b"BC\xc0\xde") || input::has_extension(path, "ll") {
-            Some(RUNNING_IR.into())
-        } else if let Some(Chip::Rdna(name)) = &self.plan.chip {
-            Some(format!("{name} is not implemented: the chips are gfx6 to gfx9, with CDNA"))
+        } else if compile::is_bitcode(bytes) {
+            Some(compile::BITCODE.into())
+        } else if let Some(refusal) = self.plan.chip.as_ref().and_then(Chip::refusal) {
+            Some(refusal)
         } else {
             self.plan.timing.then(|| "--timing is not implemented".into())
         }
@@ -135,6 +163,7 @@ impl Session {
     fn refuse(&self, source: &Source, message: &str) -> Result<Status, Failure> {
         self.not_run(
             source,
+            self.plan.kernel.as_deref(),
             &[unsupported(message, None)],
             &Diagnostic::unsupported(message).render(Some(source)),
         )
@@ -152,25 +181,27 @@ impl Session {
             let causes = errors.iter().filter(|error| error.unsupported);
             let findings: Vec<_> =
                 causes.map(|error| unsupported(&error.message, Some(error.line))).collect();
-            return self.not_run(source, &findings, &texts.join("\n"));
+            return self.not_run(source, self.plan.kernel.as_deref(), &findings, &texts.join("\n"));
         }
         console::tell(&texts.join("\n"));
         Ok(Status::BadInput)
     }
 
-    fn not_run(&self, source: &Source, findings: &[Finding], text: &str) -> Result<Status, Failure> {
+    fn not_run(
+        &self,
+        source: &Source,
+        function: Option<&str>,
+        findings: &[Finding],
+        text: &str,
+    ) -> Result<Status, Failure> {
         if self.json {
-            console::print(
-                &JsonLine::not_run(&source.name, self.plan.kernel.as_deref(), findings).to_string(),
-            )?;
+            console::print(&JsonLine::not_run(&source.name, function, findings).to_string())?;
         } else {
             console::tell(text);
         }
-        Ok(Status::Inconclusive)
+        Ok(findings.first().map_or(Status::Inconclusive, |finding| finding.kind.verdict().into()))
     }
 }
-
-const RUNNING_IR: &str = "running LLVM IR is not implemented: compile it to assembly with `llc` first";
 
 fn unsupported(message: &str, line: Option<u32>) -> Finding {
     Finding { line, ..Finding::new(Kind::Unsupported, message.to_string()) }

@@ -61,7 +61,9 @@ impl<'a> JsonLine<'a> {
         JsonLine {
             file,
             function,
-            verdict: verdict_name(Verdict::Inconclusive),
+            verdict: verdict_name(
+                findings.first().map_or(Verdict::Inconclusive, |finding| finding.kind.verdict()),
+            ),
             instructions: 0,
             cycles: None,
             findings: findings.iter().map(JsonFinding::new).collect(),

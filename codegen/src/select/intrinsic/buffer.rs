@@ -47,7 +47,8 @@ impl Channels {
 }
 
 pub fn is_integer_atomic(name: &str) -> bool {
-    ["swap", "cmpswap", "add", "sub", "smin", "umin", "smax", "umax", "and", "or", "xor", "inc", "dec"].contains(&name)
+    ["swap", "cmpswap", "add", "sub", "smin", "umin", "smax", "umax", "and", "or", "xor", "inc", "dec"]
+        .contains(&name)
 }
 
 impl Selector<'_> {
@@ -58,7 +59,10 @@ impl Selector<'_> {
             _ => {}
         }
         let Some((kind @ ("raw" | "struct"), rest)) = call.name.split_once('.') else { return Ok(None) };
-        let Some((unit @ ("buffer" | "tbuffer"), action)) = rest.trim_start_matches("ptr.").split_once('.') else { return Ok(None) };
+        let Some((unit @ ("buffer" | "tbuffer"), action)) = rest.trim_start_matches("ptr.").split_once('.')
+        else {
+            return Ok(None);
+        };
         let atomic = action.strip_prefix("atomic.").filter(|name| is_integer_atomic(name));
         let data_count = match action {
             "load" | "load.format" => 0,
@@ -71,9 +75,17 @@ impl Selector<'_> {
             Some(name) => {
                 let (data, count) = self.atomic_data(call, data_count)?;
                 let address = self.buffer_address(&site, 0);
-                self.atomic(&wide_atomic("buffer", name, count), address, [data, Value::Off], count, call.is_used)
+                self.atomic(
+                    &wide_atomic("buffer", name, count),
+                    address,
+                    [data, Value::Off],
+                    count,
+                    call.is_used,
+                )
             }
-            None if unit == "tbuffer" || action.ends_with("format") => self.formatted_access(call, unit, &site, data_count == 0)?,
+            None if unit == "tbuffer" || action.ends_with("format") => {
+                self.formatted_access(call, unit, &site, data_count == 0)?
+            }
             None => self.plain_access(call, &site, data_count == 0)?,
         }))
     }
@@ -114,7 +126,9 @@ impl Selector<'_> {
 
     fn buffer_address(&mut self, site: &Site, extra: u32) -> Address {
         let (offset, constant) = match site.offset {
-            Value::Const(offset) if offset + u64::from(extra) < BUFFER_OFFSET_LIMIT.into() => (None, offset as u32 + extra),
+            Value::Const(offset) if offset + u64::from(extra) < BUFFER_OFFSET_LIMIT.into() => {
+                (None, offset as u32 + extra)
+            }
             offset => (Some(offset), extra),
         };
         let words: Words = site.index.into_iter().chain(offset).collect();
@@ -150,7 +164,9 @@ impl Selector<'_> {
         match types.bits(types.scalar(ty)) {
             _ if count > 4 || types.is_aggregate(ty) => self.malformed(call),
             32 => Ok(Channels { count, is_d16: false, is_packed: false }),
-            16 if self.is_from(Generation::Gfx8) => Ok(Channels { count, is_d16: true, is_packed: !self.target.has(Feature::UnpackedD16) }),
+            16 if self.is_from(Generation::Gfx8) => {
+                Ok(Channels { count, is_d16: true, is_packed: !self.target.has(Feature::UnpackedD16) })
+            }
             _ => self.malformed(call),
         }
     }
@@ -158,10 +174,14 @@ impl Selector<'_> {
     fn formatted_access(&mut self, call: Call, unit: &str, site: &Site, is_load: bool) -> Selected {
         let (words, ty) = if is_load { (Words::new(), call.inst.ty) } else { self.data(call, 0)? };
         let (channels, address) = (self.channels(call, ty)?, self.buffer_address(site, 0));
-        let format = format!("format_{}{}", if channels.is_d16 { "d16_" } else { "" }, &"xyzw"[..channels.count]);
+        let format =
+            format!("format_{}{}", if channels.is_d16 { "d16_" } else { "" }, &"xyzw"[..channels.count]);
         if is_load {
             let count = channels.registers(channels.count);
-            let loaded = self.read(&format!("{unit}_load_{format}"), address, (Bank::Vector, count), |load| load.with_effect(site.load_effect()));
+            let loaded =
+                self.read(&format!("{unit}_load_{format}"), address, (Bank::Vector, count), |load| {
+                    load.with_effect(site.load_effect())
+                });
             return Ok(if channels.is_packed { self.unpack(&loaded, 0, ty) } else { loaded });
         }
         let words = if channels.is_packed { self.pack(&words, ty) } else { words };
@@ -172,13 +192,20 @@ impl Selector<'_> {
     fn scalar_buffer_load(&mut self, call: Call) -> Selected {
         let (descriptor, offset, ty) = (self.descriptor(call, 0, 4)?, self.word(call, 1)?, call.inst.ty);
         let (policy, size) = (self.immediate(call, 2, u32::MAX)?, self.pool.types.store_size(ty));
-        if offset.is_vector() || size % 4 != 0 || !(1..=64).contains(&size) || self.pool.types.is_aggregate(ty) {
-            let site = Site { descriptor, index: None, offset, scalar_offset: Value::ZERO, format: None, policy };
+        if offset.is_vector()
+            || size % 4 != 0
+            || !(1..=64).contains(&size)
+            || self.pool.types.is_aggregate(ty)
+        {
+            let site =
+                Site { descriptor, index: None, offset, scalar_offset: Value::ZERO, format: None, policy };
             return self.plain_access(call, &site, true);
         }
         let mut address = Address::new(Family::Buffer, Value::Off, descriptor, 0);
         match offset {
-            Value::Const(offset) if self.fits_scalar_offset()(offset as i64) => address.modifiers.offset = offset as i32,
+            Value::Const(offset) if self.fits_scalar_offset()(offset as i64) => {
+                address.modifiers.offset = offset as i32
+            }
             _ => address.scalar_offset = self.tuple(Bank::Scalar, &[offset]),
         }
         let packed = self.scalar_transfer("s_buffer_load", address, (size as usize / 4).next_power_of_two());

@@ -33,7 +33,9 @@ impl Selector<'_> {
             "exp2" | "log2" => self.base_two(&call.name[..3], inst)?,
             "copysign" => self.copy_sign(call)?,
             // A 16-bit result that went through f32 would be rounded twice.
-            "fma" | "fmuladd" if width == Single && inst.ty != Type::FLOAT => self.float_direct("fma", Double, inst)?,
+            "fma" | "fmuladd" if width == Single && inst.ty != Type::FLOAT => {
+                self.float_direct("fma", Double, inst)?
+            }
             "fma" | "fmuladd" => self.float_direct("fma", Half, inst)?,
             "ldexp" => self.load_exponent(call)?,
             "canonicalize" => {
@@ -94,7 +96,8 @@ impl Selector<'_> {
     }
 
     fn round_to_integer(&mut self, call: Call) -> Selected {
-        let stem = if matches!(call.name, "floor" | "ceil" | "trunc" | "round") { call.name } else { "rndne" };
+        let stem =
+            if matches!(call.name, "floor" | "ceil" | "trunc" | "round") { call.name } else { "rndne" };
         let (inst, width) = (call.inst, self.width_for(call.inst.ty, Single)?);
         if stem != "round" && (width != Double || self.is_from(Generation::Gfx7)) {
             return self.float_direct(stem, Half, inst);
@@ -139,10 +142,15 @@ impl Selector<'_> {
         let value = self.argument(call, 0)?;
         let (ty, width) = (self.type_of(value), self.width_for(self.type_of(value), Single)?);
         let source = self.real(value, width)?;
-        let [mut fraction, exponent] = ["frexp_mant", "frexp_exp_i32"].map(|stem| self.float_op(stem, width, &[source]));
+        let [mut fraction, exponent] =
+            ["frexp_mant", "frexp_exp_i32"].map(|stem| self.float_op(stem, width, &[source]));
         if !self.is_from(Generation::Gfx7) {
             // gfx6 gives a NaN for an infinity.
-            let is_finite = self.compare_reals(FloatPredicate::Olt, width, [source.magnitude(), width.constant(f32::INFINITY)]);
+            let is_finite = self.compare_reals(
+                FloatPredicate::Olt,
+                width,
+                [source.magnitude(), width.constant(f32::INFINITY)],
+            );
             let itself = self.plain(source, width);
             fraction = self.choose_real(is_finite, width, fraction, itself);
         }

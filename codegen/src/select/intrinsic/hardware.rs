@@ -66,7 +66,9 @@ fn mnemonic(name: &str) -> Option<&'static str> {
 
 impl Selector<'_> {
     pub(super) fn hardware_intrinsic(&mut self, call: Call) -> Attempt {
-        let axis = |prefix: &str| ["x", "y", "z"].into_iter().position(|axis| call.name.strip_prefix(prefix) == Some(axis));
+        let axis = |prefix: &str| {
+            ["x", "y", "z"].into_iter().position(|axis| call.name.strip_prefix(prefix) == Some(axis))
+        };
         if let Some(axis) = axis("workitem.id.") {
             return Ok(Some(smallvec![self.work_item_id(axis as u8)?]));
         } else if let Some(axis) = axis("workgroup.id.") {
@@ -94,14 +96,18 @@ impl Selector<'_> {
             "s.sleep" | "s.nop" | "s.setprio" | "s.waitcnt" => {
                 self.for_effect(&spelled(), &[Value::word(self.immediate(call, 0, u16::MAX.into())?)])
             }
-            "s.dcache.inv" | "s.dcache.wb" | "s.dcache.inv.vol" | "s.dcache.wb.vol" => self.for_effect(&spelled(), &[]),
+            "s.dcache.inv" | "s.dcache.wb" | "s.dcache.inv.vol" | "s.dcache.wb.vol" => {
+                self.for_effect(&spelled(), &[])
+            }
             "buffer.wbinvl1" | "buffer.wbinvl1.vol" => self.for_effect(&spelled(), &[]),
             "s.sendmsg" | "s.sendmsghalt" => {
                 let (message, payload) = (self.immediate(call, 0, u16::MAX.into())?, self.word(call, 1)?);
                 self.set_m0(payload);
                 self.for_effect(&spelled(), &[Value::word(message)])
             }
-            "s.memtime" | "s.memrealtime" => halves(self.emit(&spelled(), &[], |inst| inst.with_effect(Effect::Visible))),
+            "s.memtime" | "s.memrealtime" => {
+                halves(self.emit(&spelled(), &[], |inst| inst.with_effect(Effect::Visible)))
+            }
             "div.scale" => self.division_scale(call)?,
             "div.fmas" => self.division_fmas(call)?,
             name => match mnemonic(name) {
@@ -167,10 +173,12 @@ impl Selector<'_> {
     }
 
     fn division_scale(&mut self, call: Call) -> Selected {
-        let ((width, operands), scales_top) = (self.division_operands(call, 2)?, self.immediate(call, 2, 1)? == 1);
+        let ((width, operands), scales_top) =
+            (self.division_operands(call, 2)?, self.immediate(call, 2, 1)? == 1);
         let (top, bottom, flag) = (operands[0], operands[1], self.register(Bank::Scalar, 2).into());
         let sources = [if scales_top { top } else { bottom }, bottom, top];
-        let scaled = self.emit(&["v_div_scale", width.suffix()].concat(), &sources, |inst| inst.with_carry(flag));
+        let scaled =
+            self.emit(&["v_div_scale", width.suffix()].concat(), &sources, |inst| inst.with_carry(flag));
         Ok(width.words(scaled).into_iter().chain([flag]).collect())
     }
 

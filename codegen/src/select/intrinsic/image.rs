@@ -15,7 +15,9 @@ const SHAPES: [&str; 8] = ["1d", "2d", "3d", "cube", "1darray", "2darray", "2dms
 impl Selector<'_> {
     pub(super) fn image_intrinsic(&mut self, call: Call) -> Attempt {
         let parts = call.name.strip_prefix("image.").and_then(|name| name.rsplit_once('.'));
-        let Some((action, shape)) = parts.filter(|(_, shape)| SHAPES.contains(shape)) else { return Ok(None) };
+        let Some((action, shape)) = parts.filter(|(_, shape)| SHAPES.contains(shape)) else {
+            return Ok(None);
+        };
         let (verb, variants) = action.split_once('.').unwrap_or((action, ""));
         let data_count = match verb {
             "load" | "sample" | "gather4" | "getlod" | "getresinfo" => 0,
@@ -25,7 +27,8 @@ impl Selector<'_> {
         };
         let mnemonic = format!("image_{}", action.replace('.', "_").replace("get", "get_"));
         let has_sampler = matches!(verb, "sample" | "gather4" | "getlod");
-        let mut address = self.image_address(call, &mnemonic, data_count + usize::from(verb != "atomic"), has_sampler)?;
+        let mut address =
+            self.image_address(call, &mnemonic, data_count + usize::from(verb != "atomic"), has_sampler)?;
         address.modifiers.da = shape == "cube" || shape.contains("array");
         if verb == "atomic" {
             let (data, count) = self.atomic_data(call, data_count)?;
@@ -37,14 +40,23 @@ impl Selector<'_> {
             return self.image_store(call, &mnemonic, address).map(Some);
         }
         let has_own_level = variants.split('.').any(|variant| matches!(variant, "l" | "lz" | "d" | "cd"));
-        let takes_derivatives = has_sampler && !has_own_level && self.source.calling_conv == CallingConv::Pixel;
-        self.image_read(call, &mnemonic, address, if takes_derivatives { Lanes::Quads } else { Lanes::Any }).map(Some)
+        let takes_derivatives =
+            has_sampler && !has_own_level && self.source.calling_conv == CallingConv::Pixel;
+        self.image_read(call, &mnemonic, address, if takes_derivatives { Lanes::Quads } else { Lanes::Any })
+            .map(Some)
     }
 
     /// The operands from `first` on: coordinates, image, sampler and `unorm`, failure control, cache policy.
-    fn image_address(&mut self, call: Call, mnemonic: &str, first: usize, has_sampler: bool) -> Selected<Address> {
+    fn image_address(
+        &mut self,
+        call: Call,
+        mnemonic: &str,
+        first: usize,
+        has_sampler: bool,
+    ) -> Selected<Address> {
         let count = call.inst.args.len();
-        let Some(image) = count.checked_sub(if has_sampler { 5 } else { 3 }).filter(|&image| image > first) else {
+        let Some(image) = count.checked_sub(if has_sampler { 5 } else { 3 }).filter(|&image| image > first)
+        else {
             return self.malformed(call);
         };
         let policy = self.immediate(call, count - 1, u32::MAX)?;
@@ -54,14 +66,20 @@ impl Selector<'_> {
         let coordinates = self.coordinates(call, first..image, mnemonic)?;
         let mut address = Address::new(Family::Buffer, coordinates, self.descriptor(call, image, 8)?, 0);
         let unorm = !has_sampler || self.immediate(call, image + 2, 1)? == 1;
-        address.modifiers = Modifiers { unorm, glc: policy & 1 != 0, slc: policy & 2 != 0, ..Modifiers::default() };
+        address.modifiers =
+            Modifiers { unorm, glc: policy & 1 != 0, slc: policy & 2 != 0, ..Modifiers::default() };
         if has_sampler {
             address.sampler = self.descriptor(call, image + 1, 4)?;
         }
         Ok(address)
     }
 
-    fn coordinates(&mut self, call: Call, operands: std::ops::Range<usize>, mnemonic: &str) -> Selected<Value> {
+    fn coordinates(
+        &mut self,
+        call: Call,
+        operands: std::ops::Range<usize>,
+        mnemonic: &str,
+    ) -> Selected<Value> {
         let mut words = Words::new();
         for index in operands {
             match self.data(call, index)? {
@@ -69,7 +87,10 @@ impl Selector<'_> {
                 _ => return self.refuse("image coordinates that are not of 32 bits"),
             }
         }
-        let least = self.spec(mnemonic).and_then(|spec| spec.operand(Role::Address)).map_or(1, |slot| slot.count.into());
+        let least = self
+            .spec(mnemonic)
+            .and_then(|spec| spec.operand(Role::Address))
+            .map_or(1, |slot| slot.count.into());
         match words.len() {
             count if count < least || count > 16 => return self.malformed(call),
             // There are no tuples of 13 to 15 registers.
@@ -99,7 +120,8 @@ impl Selector<'_> {
         };
         address.modifiers.d16 = wanted.is_d16;
         let shape = (Bank::Vector, wanted.registers(returned));
-        let mut words = self.read(mnemonic, address, shape, |read| read.with_effect(Effect::Load).with_lanes(lanes));
+        let mut words =
+            self.read(mnemonic, address, shape, |read| read.with_effect(Effect::Load).with_lanes(lanes));
         words.resize(wanted.count, Value::Undef);
         Ok(if wanted.is_packed { self.unpack(&words, 0, call.inst.ty) } else { words })
     }

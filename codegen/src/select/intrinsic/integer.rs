@@ -32,7 +32,9 @@ impl Selector<'_> {
                 self.bitwise(IntOp::And, &pointer, &mask)
             }
             "trap" => {
-                self.emit("s_trap", &[Value::word(2)], |inst| inst.with_effect(Effect::Visible).with_lanes(Lanes::Exact));
+                self.emit("s_trap", &[Value::word(2)], |inst| {
+                    inst.with_effect(Effect::Visible).with_lanes(Lanes::Exact)
+                });
                 Words::new()
             }
             name if name.ends_with(".with.overflow") => {
@@ -101,7 +103,8 @@ impl Selector<'_> {
             if call.name == "bitreverse" {
                 return self.unary(["s_brev_b32", "v_bfrev_b32"], word);
             }
-            let [left, right] = [24, 8].map(|amount| self.op("v_alignbit_b32", &[word, word, Value::word(amount)]));
+            let [left, right] =
+                [24, 8].map(|amount| self.op("v_alignbit_b32", &[word, word, Value::word(amount)]));
             self.op("v_bfi_b32", &[Value::word(0x00ff_00ff), left, right])
         });
         let reversed: Words = reversed.collect();
@@ -131,15 +134,20 @@ impl Selector<'_> {
 
     /// The wrapped result of `uadd`, `smul` and their kin, and whether it differs from the true one.
     fn overflowing(&mut self, call: Call) -> Selected<(Words, Value)> {
-        let ((_, ty), (_, other), is_signed) = (self.data(call, 0)?, self.data(call, 1)?, call.name.starts_with('s'));
+        let ((_, ty), (_, other), is_signed) =
+            (self.data(call, 0)?, self.data(call, 1)?, call.name.starts_with('s'));
         let (bits, operation) = (self.scalar_bits(ty)?, call.name.get(1..4).unwrap_or_default());
         if other != ty || !matches!(operation, "add" | "sub" | "mul") {
             return self.malformed(call);
         }
-        let (count, needed) = (bits.div_ceil(32) as usize, if operation == "mul" { 2 * bits } else { bits + 1 });
+        let (count, needed) =
+            (bits.div_ceil(32) as usize, if operation == "mul" { 2 * bits } else { bits + 1 });
         let is_carry = !is_signed && operation != "mul" && bits.is_multiple_of(32);
         let wide = if is_carry { count } else { needed.div_ceil(32) as usize };
-        let (left, right) = (self.extended(call.inst.args[0], wide, is_signed)?, self.extended(call.inst.args[1], wide, is_signed)?);
+        let (left, right) = (
+            self.extended(call.inst.args[0], wide, is_signed)?,
+            self.extended(call.inst.args[1], wide, is_signed)?,
+        );
         let exact = match operation {
             "add" => self.add(&left, &right),
             "sub" => self.subtract(&left, &right),
@@ -166,7 +174,8 @@ impl Selector<'_> {
             "usub.sat" => small(0, count),
             // A signed result overflows to the side that its first operand is on.
             _ => {
-                let largest = self.shift_by_constant(IntOp::LShr, &vec![ONES; count], 32 * count as u32 - bits + 1);
+                let largest =
+                    self.shift_by_constant(IntOp::LShr, &vec![ONES; count], 32 * count as u32 - bits + 1);
                 let first = self.clean(call.inst.args[0], true)?;
                 let sign = self.sign_of(first[count - 1]);
                 self.bitwise(IntOp::Xor, &largest, &vec![sign; count])

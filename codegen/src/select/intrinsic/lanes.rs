@@ -7,7 +7,7 @@ use super::{Attempt, Call};
 use crate::ir::{FloatPredicate, IntPredicate};
 use crate::mir::{Bank, Effect, Extras, Inst, Lanes, Op, Reg, Value};
 use crate::select::mask::across_lanes;
-use crate::select::{Selected, Selector, Words};
+use crate::select::{Selected, Selector};
 
 /// LLVM numbers its integer predicates from here.
 const FIRST_INT_PREDICATE: u32 = 32;
@@ -44,7 +44,9 @@ impl Selector<'_> {
             "update.dpp" | "mov.dpp" => self.move_by_dpp(call)?,
             "ds.swizzle" => {
                 let (word, offset) = (self.word(call, 0)?, self.immediate(call, 1, u16::MAX.into())? as i32);
-                let swizzle = |inst: Inst| across_lanes(inst).with_modifiers(Modifiers { offset, ..Modifiers::default() });
+                let swizzle = |inst: Inst| {
+                    across_lanes(inst).with_modifiers(Modifiers { offset, ..Modifiers::default() })
+                };
                 smallvec![self.emit("ds_swizzle_b32", &[word], swizzle)]
             }
             "ds.permute" | "ds.bpermute" => {
@@ -58,7 +60,9 @@ impl Selector<'_> {
             "set.inactive" => self.map_words(call, 2, |selector, sources: [Value; 2]| {
                 let result = selector.register(Bank::Vector, 1).into();
                 let sources = sources.map(|word| if word == Value::Undef { Value::ZERO } else { word });
-                selector.push(Inst::pseudo(Op::SetInactive, Some(result), &sources).with_effect(Effect::Anchored));
+                selector.push(
+                    Inst::pseudo(Op::SetInactive, Some(result), &sources).with_effect(Effect::Anchored),
+                );
                 result
             })?,
             _ => return Ok(None),
@@ -69,8 +73,10 @@ impl Selector<'_> {
         if call.name == "ballot" {
             return self.mask(call, 0);
         }
-        let (left, right, number) = (self.argument(call, 0)?, self.argument(call, 1)?, self.immediate(call, 2, u32::MAX)?);
-        let integer = number.checked_sub(FIRST_INT_PREDICATE).and_then(|index| IntPredicate::ALL.get(index as usize));
+        let (left, right, number) =
+            (self.argument(call, 0)?, self.argument(call, 1)?, self.immediate(call, 2, u32::MAX)?);
+        let integer =
+            number.checked_sub(FIRST_INT_PREDICATE).and_then(|index| IntPredicate::ALL.get(index as usize));
         match (call.name, integer, FloatPredicate::ALL.get(number as usize)) {
             _ if self.type_of(left) != self.type_of(right) => self.malformed(call),
             ("icmp", Some(&predicate), _) => self.integer_compare(predicate, left, right),
@@ -80,12 +86,19 @@ impl Selector<'_> {
     }
 
     /// Applies an operation to each word of the first `N` of `count` operands, which are of the result's type.
-    fn map_words<const N: usize>(&mut self, call: Call, count: usize, mut each: impl FnMut(&mut Self, [Value; N]) -> Value) -> Selected {
+    fn map_words<const N: usize>(
+        &mut self,
+        call: Call,
+        count: usize,
+        mut each: impl FnMut(&mut Self, [Value; N]) -> Value,
+    ) -> Selected {
         let operands = (0..N).map(|index| self.data(call, index)).collect::<Selected<Vec<_>>>()?;
         if call.inst.args.len() != count || operands.iter().any(|&(_, ty)| ty != call.inst.ty) {
             return self.malformed(call);
         }
-        Ok((0..operands[0].0.len()).map(|word| each(self, std::array::from_fn(|index| operands[index].0[word]))).collect())
+        Ok((0..operands[0].0.len())
+            .map(|word| each(self, std::array::from_fn(|index| operands[index].0[word])))
+            .collect())
     }
 
     fn lane_number(&mut self, call: Call) -> Selected<Value> {
@@ -96,7 +109,8 @@ impl Selector<'_> {
     }
 
     fn write_lane(&mut self, call: Call) -> Selected {
-        let (mut lane, (old, ty), (new, own)) = (self.lane_number(call)?, self.data(call, 2)?, self.data(call, 0)?);
+        let (mut lane, (old, ty), (new, own)) =
+            (self.lane_number(call)?, self.data(call, 2)?, self.data(call, 0)?);
         if own != ty {
             return self.malformed(call);
         }
@@ -121,9 +135,13 @@ impl Selector<'_> {
             DppControl::RowNewBcast(_) => self.target.has(Feature::Gfx90aInsts),
             _ => self.is_from(Generation::Gfx8),
         });
-        let Some(control) = control else { return self.refuse(format!("this DPP pattern on {}", self.target.name)) };
-        let (row_mask, bank_mask) = (self.immediate(call, first + 1, 15)? as u8, self.immediate(call, first + 2, 15)? as u8);
-        let dpp = Some(Dpp { control, row_mask, bank_mask, bound_ctrl: self.immediate(call, first + 3, 1)? == 1 });
+        let Some(control) = control else {
+            return self.refuse(format!("this DPP pattern on {}", self.target.name));
+        };
+        let (row_mask, bank_mask) =
+            (self.immediate(call, first + 1, 15)? as u8, self.immediate(call, first + 2, 15)? as u8);
+        let dpp =
+            Some(Dpp { control, row_mask, bank_mask, bound_ctrl: self.immediate(call, first + 3, 1)? == 1 });
         let step = |selector: &mut Self, old: Value, source: Value| {
             let source = selector.tuple(Bank::Vector, &[source]);
             let extras = Some(Box::new(Extras { dpp, ..Extras::default() }));

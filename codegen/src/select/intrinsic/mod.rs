@@ -29,7 +29,13 @@ impl Selector<'_> {
         let own = intrinsic.base().strip_prefix("llvm.amdgcn.");
         let call = Call { name: own.unwrap_or(intrinsic.base().trim_start_matches("llvm.")), inst, is_used };
         let families: &[fn(&mut Self, Call) -> Attempt] = match own {
-            Some(_) => &[Self::hardware_intrinsic, Self::lane_intrinsic, Self::graphics_intrinsic, Self::buffer_intrinsic, Self::image_intrinsic],
+            Some(_) => &[
+                Self::hardware_intrinsic,
+                Self::lane_intrinsic,
+                Self::graphics_intrinsic,
+                Self::buffer_intrinsic,
+                Self::image_intrinsic,
+            ],
             None => &[Self::integer_intrinsic, Self::float_intrinsic],
         };
         for family in families {
@@ -57,7 +63,10 @@ impl Selector<'_> {
     }
 
     fn malformed<T>(&self, call: Call) -> Selected<T> {
-        self.refuse(format!("`{}` with these operands or types", call.inst.op.intrinsic().unwrap_or_default()))
+        self.refuse(format!(
+            "`{}` with these operands or types",
+            call.inst.op.intrinsic().unwrap_or_default()
+        ))
     }
 
     fn argument(&self, call: Call, index: usize) -> Selected<ir::Value> {
@@ -100,7 +109,8 @@ impl Selector<'_> {
     /// Returns its width.
     fn expect_operands(&self, call: Call, count: usize, alike: usize) -> Selected<u32> {
         let args = &call.inst.args;
-        if args.len() != count || args[..alike].iter().any(|&argument| self.type_of(argument) != call.inst.ty) {
+        if args.len() != count || args[..alike].iter().any(|&argument| self.type_of(argument) != call.inst.ty)
+        {
             return self.malformed(call);
         }
         self.scalar_bits(call.inst.ty)

@@ -148,6 +148,12 @@ pub enum Chip {
 }
 
 impl Chip {
+    /// Why there is no code for it.
+    pub fn refusal(&self) -> Option<String> {
+        let Chip::Rdna(name) = self else { return None };
+        Some(format!("{name} is not implemented: the chips are gfx6 to gfx9, with CDNA"))
+    }
+
     pub fn target(&self) -> Option<&'static Target> {
         match self {
             Chip::Known(target) => Some(target),
