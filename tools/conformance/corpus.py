@@ -29,7 +29,7 @@ CONFIGURATIONS = [f"llc-{release}:{chip}" for release in (19, 22) for chip in ("
 STRICT_KINDS = ("waitcnt", "hazard", "helper-lane", "abi")
 SHADER = re.compile(r"define.* amdgpu_(ps|vs|gs|cs|hs|es|ls|gfx) ")
 FUNCTION = re.compile(r"^\s*\.type\s.*@function", re.MULTILINE)
-COMPILE_SECONDS = 60
+COMPILE_SECONDS = 30
 # Made-up inputs send some tests into very long loops.
 MAX_STEPS = 1_000_000
 

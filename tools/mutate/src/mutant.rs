@@ -1,0 +1,250 @@
+//! Makes the mutants of a file, runs them, and says what became of each.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use isa_spec::{Function, FunctionKind, Inst, Program, Reg, RegFile, Role, Stage};
+use simulator::{Contents, Launch, Progress, Report, Verdict};
+
+use crate::harmless::{self, Class};
+use crate::trace::{MAX_STEPS, Trace, lanes};
+
+/// For kernels that have a barrier, and allow it.
+const GROUP_SIZE: u32 = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Wait,
+    Nop,
+    Barrier,
+    WholeQuads,
+    Restore,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 5] = [Kind::Wait, Kind::Nop, Kind::Barrier, Kind::WholeQuads, Kind::Restore];
+
+    pub fn name(self) -> &'static str {
+        ["s_waitcnt", "s_nop", "s_barrier", "s_wqm_b64", "EXEC restore"][self as usize]
+    }
+
+    fn of(inst: &Inst) -> Option<Kind> {
+        let is_exec = |role| inst.reg(role) == Some(Reg::EXEC);
+        let is_saved =
+            |role| inst.reg(role).is_some_and(|reg| reg.file == RegFile::Scalar && reg != Reg::EXEC);
+        match inst.spec.mnemonic {
+            "s_waitcnt" => Some(Kind::Wait),
+            "s_nop" => Some(Kind::Nop),
+            "s_barrier" => Some(Kind::Barrier),
+            "s_wqm_b64" => Some(Kind::WholeQuads),
+            "s_mov_b64" if is_exec(Role::Dst) && is_saved(Role::Src0) => Some(Kind::Restore),
+            // The end of a divergent region, and the return from whole-quad mode.
+            "s_or_b64" | "s_and_b64" if is_exec(Role::Dst) && is_exec(Role::Src0) && is_saved(Role::Src1) => {
+                Some(Kind::Restore)
+            }
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    /// The verdict is `bug`, with this kind of finding first.
+    Found(simulator::Kind),
+    /// So it is here, although the mutant is in a harmless class. One of the two is wrong.
+    Disputed(Class),
+    /// No check objects, but buffers or exports are not those of the original.
+    ChangesOutput,
+    Harmless(Class),
+    /// Only a note, or an inconclusive verdict, shows it.
+    Hinted,
+    Missed,
+}
+
+impl Fate {
+    pub fn is_disputed(self) -> bool {
+        matches!(self, Fate::Disputed(_))
+    }
+}
+
+impl fmt::Display for Fate {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Fate::Found(kind) => write!(f, "found as `{}`", kind.name()),
+            Fate::Disputed(class) => write!(f, "DISPUTED: found, although {}", class.0),
+            Fate::ChangesOutput => f.write_str("changes the output"),
+            Fate::Harmless(class) => write!(f, "harmless: {}", class.0),
+            Fate::Hinted => f.write_str("missed, but noted or inconclusive"),
+            Fate::Missed => f.write_str("missed"),
+        }
+    }
+}
+
+pub struct Mutant {
+    pub line: u32,
+    pub kind: Kind,
+    pub fate: Fate,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// The functions whose first run is `ok`, which alone are mutated.
+    pub originals: usize,
+    pub other_functions: usize,
+    pub mutants: Vec<Mutant>,
+}
+
+/// A function as it was compiled.
+struct Original {
+    launch: Launch,
+    report: Report,
+    trace: Trace,
+    /// Its own lines that were executed and can be deleted.
+    targets: Vec<(u32, Kind)>,
+    runs_other_functions: bool,
+}
+
+fn launch_of(program: &Program, function: &Function) -> Launch {
+    let has_barrier =
+        program.insts[function.insts.clone()].iter().any(|inst| Kind::of(inst) == Some(Kind::Barrier));
+    let group_size = match &function.kind {
+        FunctionKind::Entry(entry) if has_barrier && entry.stage == Stage::Compute => entry
+            .required_group_size
+            .or(Some([entry.max_group_size.unwrap_or(GROUP_SIZE).min(GROUP_SIZE), 1, 1])),
+        _ => None,
+    };
+    Launch {
+        function: Some(function.name.clone()),
+        group_size,
+        max_steps: Some(MAX_STEPS),
+        ..Launch::default()
+    }
+}
+
+fn run(program: &Program, launch: &Launch) -> Option<Report> {
+    simulator::run(program, launch.clone(), &Progress::default()).ok()
+}
+
+impl Original {
+    fn new(program: &Program, function: &Function) -> Option<Original> {
+        let launch = launch_of(program, function);
+        let report = run(program, &launch).filter(|report| report.verdict() == Verdict::Ok)?;
+        // A run that was `ok` only on a second set of made-up inputs took another path than this trace.
+        let trace = Trace::record(program, &launch).filter(|trace| trace.is_clean)?;
+        let executed: BTreeSet<usize> = trace.waves.iter().flatten().map(|step| step.inst).collect();
+        let own = executed.range(function.insts.clone()).map(|&index| &program.insts[index]);
+        let mut targets: Vec<_> = own.filter_map(|inst| Some((inst.line, Kind::of(inst)?))).collect();
+        targets.dedup();
+        let runs_other_functions = executed.iter().any(|index| !function.insts.contains(index));
+        Some(Original { launch, report, trace, targets, runs_other_functions })
+    }
+
+    fn judge(&self, source: &Source, mutated: &Program, line: u32, kind: Kind) -> Fate {
+        let Some(report) = run(mutated, &self.launch) else { return Fate::Missed };
+        let class = || match kind {
+            Kind::Wait => harmless::wait(source.program, &self.trace, line),
+            Kind::Nop => harmless::nop(source.program, &self.trace, line, source.is_inline_assembly(line)),
+            Kind::Barrier => harmless::barrier(source.program, &self.trace, line),
+            Kind::WholeQuads | Kind::Restore => {
+                harmless::lanes(source.program, &self.trace, &Trace::record(mutated, &self.launch)?, line)
+            }
+        };
+        let bug =
+            report.findings.iter().map(|finding| finding.kind).find(|kind| kind.verdict() == Verdict::Bug);
+        match (kind, bug) {
+            // Taking out any instruction also takes out a wait state.
+            (Kind::Wait, Some(found @ simulator::Kind::Waitcnt)) | (Kind::Nop, Some(found)) => {
+                class().map_or(Fate::Found(found), Fate::Disputed)
+            }
+            (_, Some(found)) => Fate::Found(found),
+            // The other kinds change no value, but they do move code, whose address can be an output.
+            (Kind::Barrier | Kind::WholeQuads | Kind::Restore, _) if self.differs_from(&report) => {
+                Fate::ChangesOutput
+            }
+            _ => class().map(Fate::Harmless).unwrap_or_else(|| {
+                let is_new = |note| !self.report.notes.contains(note);
+                if report.verdict() != Verdict::Ok || report.notes.iter().any(is_new) {
+                    Fate::Hinted
+                } else {
+                    Fate::Missed
+                }
+            }),
+        }
+    }
+
+    fn differs_from(&self, report: &Report) -> bool {
+        report.verdict() == Verdict::Ok
+            && (written_buffers(report) != written_buffers(&self.report)
+                || exported(report) != exported(&self.report))
+    }
+}
+
+fn written_buffers(report: &Report) -> Vec<Option<&[u8]>> {
+    let buffers = report.args.iter().map(|argument| match &argument.contents {
+        Contents::Buffer { bytes, written: true, .. } => Some(&bytes[..]),
+        _ => None,
+    });
+    buffers.collect()
+}
+
+/// The line, channel, lane and value of all that was exported.
+fn exported(report: &Report) -> Vec<(u32, usize, usize, u32)> {
+    let mut values = Vec::new();
+    for export in &report.graphics.exports {
+        for channel in lanes(export.enabled.into()) {
+            values.extend(
+                lanes(export.lanes).map(|lane| (export.line, channel, lane, export.values[channel][lane])),
+            );
+        }
+    }
+    values
+}
+
+struct Source<'a> {
+    lines: Vec<&'a str>,
+    program: &'a Program,
+}
+
+impl Source<'_> {
+    fn is_inline_assembly(&self, line: u32) -> bool {
+        let mut before = self.lines[..line as usize].iter().rev();
+        before.find(|text| text.contains(";;#ASM")).is_some_and(|text| text.contains("START"))
+    }
+
+    /// Deletes one line from each of some functions that do not run each other, so as to assemble only once.
+    fn run_together(&self, batch: &[(&Original, (u32, Kind))]) -> Vec<Mutant> {
+        let mut lines = self.lines.clone();
+        batch.iter().for_each(|(_, (line, _))| lines[*line as usize - 1] = "");
+        let mutated = isa_spec::assemble(&lines.join("\n"), Some(self.program.target)).ok();
+        let mutants = batch.iter().map(|&(original, (line, kind))| {
+            let fate =
+                mutated.as_ref().map_or(Fate::Missed, |mutated| original.judge(self, mutated, line, kind));
+            Mutant { line, kind, fate }
+        });
+        mutants.collect()
+    }
+}
+
+pub fn mutate(text: &str) -> Outcome {
+    let Ok(program) = isa_spec::assemble(text, None) else {
+        return Outcome { other_functions: text.matches("@function").count(), ..Outcome::default() };
+    };
+    let source = Source { lines: text.lines().collect(), program: &program };
+    let originals: Vec<_> =
+        program.functions.iter().filter_map(|function| Original::new(&program, function)).collect();
+    let (callers, leaves): (Vec<_>, Vec<_>) =
+        originals.iter().partition(|original| original.runs_other_functions);
+    let mut mutants = Vec::new();
+    for together in callers.chunks(1).chain([&leaves[..]]) {
+        for round in 0..together.iter().map(|original| original.targets.len()).max().unwrap_or(0) {
+            let batch =
+                together.iter().filter_map(|&original| Some((original, *original.targets.get(round)?)));
+            mutants.extend(source.run_together(&batch.collect::<Vec<_>>()));
+        }
+    }
+    Outcome {
+        originals: originals.len(),
+        other_functions: program.functions.len() - originals.len(),
+        mutants,
+    }
+}
