@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use isa_spec::{Function, FunctionKind, Inst, Program, Reg, RegFile, Role, Stage};
+use isa_spec::{Function, FunctionKind, Inst, Program, Reg, RegFile, Role, Stage, assemble_valid_functions};
 use simulator::{Contents, Launch, Progress, Report, Verdict};
 
 use crate::harmless::{self, Class};
@@ -215,10 +215,11 @@ impl Source<'_> {
     fn run_together(&self, batch: &[(&Original, (u32, Kind))]) -> Vec<Mutant> {
         let mut lines = self.lines.clone();
         batch.iter().for_each(|(_, (line, _))| lines[*line as usize - 1] = "");
-        let mutated = isa_spec::assemble(&lines.join("\n"), Some(self.program.target)).ok();
+        let mutated = assemble_valid_functions(&lines.join("\n"), Some(self.program.target)).ok();
         let mutants = batch.iter().map(|&(original, (line, kind))| {
-            let fate =
-                mutated.as_ref().map_or(Fate::Missed, |mutated| original.judge(self, mutated, line, kind));
+            let fate = mutated
+                .as_ref()
+                .map_or(Fate::Missed, |(mutated, _)| original.judge(self, mutated, line, kind));
             Mutant { line, kind, fate }
         });
         mutants.collect()
@@ -226,7 +227,7 @@ impl Source<'_> {
 }
 
 pub fn mutate(text: &str) -> Outcome {
-    let Ok(program) = isa_spec::assemble(text, None) else {
+    let Ok((program, invalid)) = assemble_valid_functions(text, None) else {
         return Outcome { other_functions: text.matches("@function").count(), ..Outcome::default() };
     };
     let source = Source { lines: text.lines().collect(), program: &program };
@@ -244,7 +245,7 @@ pub fn mutate(text: &str) -> Outcome {
     }
     Outcome {
         originals: originals.len(),
-        other_functions: program.functions.len() - originals.len(),
+        other_functions: program.functions.len() + invalid.len() - originals.len(),
         mutants,
     }
 }
