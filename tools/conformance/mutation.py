@@ -39,7 +39,7 @@ def main() -> int:
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"cannot compile the benchmark kernels: {error}")
     flags = ["--jobs", str(options.jobs), *(["--list"] if options.list else [])]
-    command = ["cargo", "run", "--quiet", "--release", "--package", "mutate", "--", *flags, *map(str, files)]
+    command = ["cargo", "run", "--quiet", "--release", "--bin", "mutate", "--", *flags, *map(str, files)]
     return subprocess.run(command, cwd=corpus.ROOT, check=False).returncode
 
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use isa_spec::{Function, FunctionKind, Inst, Program, Reg, RegFile, Role, Stage, assemble_valid_functions};
-use simulator::{Contents, Launch, Progress, Report, Verdict};
+use simulator::{Arg, Contents, Launch, Progress, Report, Verdict};
 
 use crate::harmless::{self, Class};
 use crate::trace::{MAX_STEPS, Trace, lanes};
@@ -121,13 +121,28 @@ fn launch_of(program: &Program, function: &Function) -> Launch {
     }
 }
 
+/// A race is a bug only where no made-up input can be to blame, so this gives a run its own arguments back.
+fn with_given_arguments(program: &Program, launch: &Launch) -> Option<Launch> {
+    let args = run(program, launch)?.args.into_iter().map(|argument| match argument.contents {
+        Contents::Value(bytes) => Arg::Value(bytes),
+        Contents::Lds(size) => Arg::Lds(size),
+        Contents::Buffer { bytes, .. } => Arg::Buffer(bytes),
+    });
+    Some(Launch { args: args.collect(), global_races: true, ..launch.clone() })
+}
+
 fn run(program: &Program, launch: &Launch) -> Option<Report> {
     simulator::run(program, launch.clone(), &Progress::default()).ok()
 }
 
 impl Original {
     fn new(program: &Program, function: &Function) -> Option<Original> {
-        let launch = launch_of(program, function);
+        let made_up = launch_of(program, function);
+        let for_races = made_up.group_size.and_then(|_| with_given_arguments(program, &made_up));
+        for_races.into_iter().chain([made_up]).find_map(|launch| Original::with(program, function, launch))
+    }
+
+    fn with(program: &Program, function: &Function, launch: Launch) -> Option<Original> {
         let report = run(program, &launch).filter(|report| report.verdict() == Verdict::Ok)?;
         // A run that was `ok` only on a second set of made-up inputs took another path than this trace.
         let trace = Trace::record(program, &launch).filter(|trace| trace.is_clean)?;
@@ -141,41 +156,47 @@ impl Original {
 
     fn judge(&self, source: &Source, mutated: &Program, line: u32, kind: Kind) -> Fate {
         let Some(report) = run(mutated, &self.launch) else { return Fate::Missed };
-        let class = || match kind {
+        let mut kinds = report.findings.iter().map(|finding| finding.kind);
+        let bug = kinds.find(|kind| kind.verdict() == Verdict::Bug);
+        let class = match kind {
             Kind::Wait => harmless::wait(source.program, &self.trace, line),
             Kind::Nop => harmless::nop(source.program, &self.trace, line, source.is_inline_assembly(line)),
             Kind::Barrier => harmless::barrier(source.program, &self.trace, line),
-            Kind::WholeQuads | Kind::Restore => {
-                harmless::lanes(source.program, &self.trace, &Trace::record(mutated, &self.launch)?, line)
-            }
+            Kind::WholeQuads | Kind::Restore => None,
         };
-        let bug =
-            report.findings.iter().map(|finding| finding.kind).find(|kind| kind.verdict() == Verdict::Bug);
-        match (kind, bug) {
-            // Taking out any instruction also takes out a wait state.
-            (Kind::Wait, Some(found @ simulator::Kind::Waitcnt)) | (Kind::Nop, Some(found)) => {
-                class().map_or(Fate::Found(found), Fate::Disputed)
-            }
-            (_, Some(found)) => Fate::Found(found),
-            // The other kinds change no value, but they do move code, whose address can be an output.
-            (Kind::Barrier | Kind::WholeQuads | Kind::Restore, _) if self.differs_from(&report) => {
-                Fate::ChangesOutput
-            }
-            _ => class().map(Fate::Harmless).unwrap_or_else(|| {
-                let is_new = |note| !self.report.notes.contains(note);
-                if report.verdict() != Verdict::Ok || report.notes.iter().any(is_new) {
-                    Fate::Hinted
-                } else {
-                    Fate::Missed
-                }
+        match (bug, class) {
+            // Taking out any instruction also takes out a wait state, which only the test for nops looks at.
+            (Some(simulator::Kind::Hazard), _) if kind != Kind::Nop => Fate::Found(simulator::Kind::Hazard),
+            (Some(_), Some(class)) => Fate::Disputed(class),
+            (Some(found), None) => Fate::Found(found),
+            (None, Some(class)) => Fate::Harmless(class),
+            (None, None) => self.compare(source, mutated, &report, (line, kind)).unwrap_or_else(|| {
+                let has_new_note = report.notes.iter().any(|note| !self.report.notes.contains(note));
+                if report.verdict() != Verdict::Ok || has_new_note { Fate::Hinted } else { Fate::Missed }
             }),
         }
     }
 
-    fn differs_from(&self, report: &Report) -> bool {
-        report.verdict() == Verdict::Ok
-            && (written_buffers(report) != written_buffers(&self.report)
-                || exported(report) != exported(&self.report))
+    /// Compares what a mutant computes with what the original did.
+    fn compare(
+        &self,
+        source: &Source,
+        mutated: &Program,
+        report: &Report,
+        (line, kind): (u32, Kind),
+    ) -> Option<Fate> {
+        // Waits and nops change no value here, but they do move code, whose address can be an output.
+        let changes_values = !matches!(kind, Kind::Wait | Kind::Nop);
+        let trace =
+            changes_values.then(|| Trace::record(mutated, &self.launch))?.filter(|trace| trace.is_clean)?;
+        let is_same = written_buffers(report) == written_buffers(&self.report)
+            && exported(report) == exported(&self.report)
+            && trace.epilog_inputs == self.trace.epilog_inputs;
+        match is_same {
+            false => Some(Fate::ChangesOutput),
+            true if kind == Kind::Barrier => None,
+            true => harmless::lanes(source.program, &self.trace, &trace, line).map(Fate::Harmless),
+        }
     }
 }
 
@@ -187,17 +208,17 @@ fn written_buffers(report: &Report) -> Vec<Option<&[u8]>> {
     buffers.collect()
 }
 
-/// The line, channel, lane and value of all that was exported.
-fn exported(report: &Report) -> Vec<(u32, usize, usize, u32)> {
-    let mut values = Vec::new();
-    for export in &report.graphics.exports {
-        for channel in lanes(export.enabled.into()) {
-            values.extend(
-                lanes(export.lanes).map(|lane| (export.line, channel, lane, export.values[channel][lane])),
-            );
-        }
-    }
-    values
+/// The line and lanes of each export, and the values that it sent.
+fn exported(report: &Report) -> Vec<(u32, u64, Vec<u32>)> {
+    let exports = report.graphics.exports.iter().map(|export| {
+        let channels = lanes(export.enabled.into()).map(|channel| &export.values[channel]);
+        (
+            export.line,
+            export.lanes,
+            channels.flat_map(|values| lanes(export.lanes).map(|lane| values[lane])).collect(),
+        )
+    });
+    exports.filter(|&(_, lanes, _)| lanes != 0).collect()
 }
 
 struct Source<'a> {

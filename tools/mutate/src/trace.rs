@@ -1,14 +1,20 @@
 //! Records what the waves of one work-group do, an instruction at a time, through the debugger's interface.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-use isa_spec::{Cost, Flag, Format, Inst, Program, Reg, RegFile, Role};
+use isa_spec::{Cost, Flag, Format, FunctionKind, Inst, Program, Reg, Role, Stage};
 use simulator::{Dispatch, Launch, Machine, Status, Wave, map};
 
 pub const MAX_STEPS: u64 = 200_000;
-/// How many registers a function or shader can return values in.
-const RESULT_VGPRS: u8 = 32;
-const RESULT_SGPRS: u8 = 16;
+/// Where a function or shader can return values.
+const RESULT_REGISTERS: [Reg; 3] = [Reg::vector(0, 32), Reg::scalar(0, 16), Reg::EXEC];
+
+/// A store, atomic, export or message, with its lanes and their values.
+#[derive(PartialEq, Eq)]
+pub struct Effect {
+    is_in_lds: bool,
+    hash: u64,
+}
 
 pub struct Step {
     pub inst: usize,
@@ -22,10 +28,12 @@ pub struct Step {
 
 pub struct Trace {
     pub waves: Vec<Vec<Step>>,
-    /// A hash of each store, atomic, export and message, with its lanes and their values.
-    pub effects: Vec<u64>,
+    /// Without those on a kernel's LDS, which ends with the work-group.
+    pub effects: Vec<Effect>,
     /// A hash of the registers in which it may return values, unless it ends with `s_endpgm`.
     pub results: Option<u64>,
+    /// A hash of what any epilog takes from a shader: EXEC and its first result.
+    pub epilog_inputs: Option<u64>,
     pub is_clean: bool,
 }
 
@@ -33,25 +41,36 @@ pub fn lanes(mask: u64) -> impl Iterator<Item = usize> {
     (0..64).filter(move |lane| mask >> lane & 1 != 0)
 }
 
-fn hash_registers(wave: &Wave, reg: Reg, mask: u64, hasher: &mut DefaultHasher) {
-    for index in reg.index..reg.index + u16::from(reg.count) {
-        let mask = if reg.file == RegFile::Scalar { 1 } else { mask };
-        lanes(mask).for_each(|lane| wave.read(Reg { index, ..reg }, lane).hash(hasher));
-    }
+fn hash(value: &impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
-fn effect(wave: &Wave, inst: &Inst) -> Option<u64> {
+fn words(wave: &Wave, regs: &[Reg], lane: usize) -> Vec<Option<u32>> {
+    let singles = regs
+        .iter()
+        .flat_map(|&reg| (0..reg.count.into()).map(move |i: u16| Reg { index: reg.index + i, ..reg }));
+    singles.map(|reg| wave.read(reg, lane)).collect()
+}
+
+fn effect(wave: &Wave, inst: &Inst) -> Option<Effect> {
     let is_scalar = matches!(inst.spec.cost, Cost::ScalarMemory | Cost::Message);
     let is_visible = writes_memory(inst) || matches!(inst.spec.cost, Cost::Export | Cost::Message);
     let mask = if is_scalar { 1 } else { wave.exec() };
-    (is_visible && (mask != 0 || inst.modifiers.vm)).then(|| {
-        let mut hasher = DefaultHasher::new();
-        (inst.line, mask).hash(&mut hasher);
-        let sources = inst.operands.iter().filter(|operand| operand.role != Role::Dst);
-        for reg in sources.filter_map(|operand| inst.reg(operand.role)) {
-            hash_registers(wave, reg, mask, &mut hasher);
-        }
-        hasher.finish()
+    if !is_visible || mask == 0 && !inst.modifiers.vm {
+        return None;
+    }
+    let sources = inst.operands.iter().filter(|operand| operand.role != Role::Dst);
+    let sources: Vec<Reg> = sources.filter_map(|operand| inst.reg(operand.role)).collect();
+    // Where the registers alone give the address, it does not matter which lanes store a value, or how many.
+    let is_anonymous = !inst.spec.has(Flag::Atomic)
+        && (inst.spec.format == Format::Global
+            || inst.spec.format == Format::Ds && inst.reg(Role::Address).is_some());
+    let mut by_lane: Vec<_> =
+        lanes(mask).map(|lane| ((!is_anonymous).then_some(lane), words(wave, &sources, lane))).collect();
+    by_lane.dedup();
+    Some(Effect {
+        is_in_lds: inst.spec.format == Format::Ds && !inst.modifiers.gds,
+        hash: hash(&(inst.line, by_lane)),
     })
 }
 
@@ -105,15 +124,18 @@ impl Trace {
             }
             machine.step(&mut group, ready);
         }
-        let returns =
-            waves[0].last().is_some_and(|step| program.insts[step.inst].spec.mnemonic != "s_endpgm");
-        let results = returns.then(|| {
-            let mut hasher = DefaultHasher::new();
-            for reg in [Reg::vector(0, RESULT_VGPRS), Reg::scalar(0, RESULT_SGPRS), Reg::EXEC] {
-                hash_registers(&group.waves()[0], reg, entry_lanes, &mut hasher);
-            }
-            hasher.finish()
-        });
-        Some(Trace { waves, effects, results, is_clean: machine.findings().next().is_none() })
+        let last = waves[0].last().map_or("", |step| program.insts[step.inst].spec.mnemonic);
+        let of_lanes = |regs: &[Reg]| {
+            hash(&lanes(entry_lanes).map(|lane| words(&group.waves()[0], regs, lane)).collect::<Vec<_>>())
+        };
+        let results = (last != "s_endpgm").then(|| of_lanes(&RESULT_REGISTERS));
+        let epilog_inputs =
+            results.filter(|_| last != "s_setpc_b64").map(|_| of_lanes(&[Reg::vector(0, 1), Reg::EXEC]));
+        let function =
+            program.functions.iter().find(|function| Some(&function.name) == launch.function.as_ref())?;
+        if matches!(&function.kind, FunctionKind::Entry(entry) if entry.stage == Stage::Compute) {
+            effects.retain(|effect: &Effect| !effect.is_in_lds);
+        }
+        Some(Trace { waves, effects, results, epilog_inputs, is_clean: machine.findings().next().is_none() })
     }
 }

@@ -8,7 +8,7 @@ mod wait;
 
 use std::collections::BTreeSet;
 
-use isa_spec::{Inst, Program, Reg, Role, Value};
+use isa_spec::{Implicit, Inst, Program, Reg, Role, Value};
 pub use nop::nop;
 pub use wait::wait;
 
@@ -20,7 +20,6 @@ pub struct Class(pub &'static str);
 
 /// The registers that an instruction names, or uses as EXEC, VCC or M0, and whether it writes each.
 fn registers(inst: &Inst) -> impl Iterator<Item = (Reg, bool)> {
-    use isa_spec::Implicit;
     let named = inst.operands.iter().filter_map(|operand| match operand.value {
         Value::Reg(reg) => Some((reg, matches!(operand.role, Role::Dst | Role::CarryOut))),
         _ => None,
@@ -53,7 +52,7 @@ pub fn lanes(program: &Program, original: &Trace, mutant: &Trace, line: u32) -> 
     Some(Class(if changes_nothing {
         "EXEC already had that value"
     } else {
-        "every store, export and result is the same, lane for lane"
+        "every store, export and result is the same"
     }))
 }
 

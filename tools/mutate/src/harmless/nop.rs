@@ -1,6 +1,6 @@
 //! Looks across a deleted `s_nop` for anything that could be a hazard, by a cruder and stricter test than the table.
 
-use isa_spec::{Cost, Family, Feature, Form, Format, Inst, Program, RegFile, Role, Type};
+use isa_spec::{Cost, Family, Feature, Flag, Form, Format, Inst, Program, Reg, RegFile, Role, Type};
 
 use super::{Class, registers, visits};
 use crate::trace::{Step, Trace, writes_memory};
@@ -18,15 +18,9 @@ pub fn nop(program: &Program, trace: &Trace, line: u32, is_inline_assembly: bool
         for at in visits(program, steps, line) {
             let [before, after] =
                 [neighbours(program, steps[..at].iter().rev()), neighbours(program, steps[at + 1..].iter())];
-            let clause = joined_clause(&before, &after);
-            if !clause.is_empty() && program.target.has(Feature::Xnack) {
-                let results = clause.iter().filter_map(|inst| inst.reg(Role::Dst));
-                let sources = || clause.iter().flat_map(|inst| registers(inst)).filter(|(_, writes)| !writes);
-                results
-                    .into_iter()
-                    .all(|result| sources().all(|(source, _)| !source.overlaps(result)))
-                    .then_some(())?;
-                class = Class("it splits an XNACK clause in which no source is overwritten");
+            let halves = split_clause(&before, &after).filter(|_| program.target.has(Feature::Xnack));
+            if let Some(halves) = halves {
+                class = joined_clause(halves)?;
             }
             for (first, gap_before) in &before {
                 for (second, gap_after) in &after {
@@ -48,17 +42,35 @@ fn neighbours<'a>(program: &'a Program, steps: impl Iterator<Item = &'a Step>) -
     spaced.take_while(|&(_, gap)| gap < MATRIX_REACH).collect()
 }
 
-/// The run of memory instructions that the nop split, if it did.
-fn joined_clause<'a>(before: &[(&'a Inst, usize)], after: &[(&'a Inst, usize)]) -> Vec<&'a Inst> {
+/// The runs of memory instructions on either side, if they are of one kind.
+fn split_clause<'a>(before: &[(&'a Inst, usize)], after: &[(&'a Inst, usize)]) -> Option<[Vec<&'a Inst>; 2]> {
     let unit = |inst: &Inst| if inst.spec.cost == Cost::Sample { Cost::VectorMemory } else { inst.spec.cost };
-    let Some(kind @ (Cost::ScalarMemory | Cost::VectorMemory)) = after.first().map(|(inst, _)| unit(inst))
-    else {
-        return Vec::new();
-    };
-    let run = |side: &[(&'a Inst, usize)]| -> Vec<_> {
-        side.iter().map(|&(inst, _)| inst).take_while(|inst| unit(inst) == kind).collect()
-    };
-    if run(before).is_empty() { Vec::new() } else { [run(before), run(after)].concat() }
+    let kind = unit(after.first()?.0);
+    let halves: [Vec<_>; 2] = [before, after]
+        .map(|side| side.iter().map(|&(inst, _)| inst).take_while(|inst| unit(inst) == kind).collect());
+    (matches!(kind, Cost::ScalarMemory | Cost::VectorMemory) && !halves[0].is_empty()).then_some(halves)
+}
+
+/// The members of a clause that lose a source to some member.
+fn victims<'a>(clause: &[&'a Inst]) -> Vec<&'a Inst> {
+    let is_overwritten =
+        |reg: Reg| clause.iter().filter_map(|inst| inst.reg(Role::Dst)).any(|result| result.overlaps(reg));
+    clause
+        .iter()
+        .copied()
+        .filter(|inst| registers(inst).any(|(reg, writes)| !writes && is_overwritten(reg)))
+        .collect()
+}
+
+fn joined_clause(halves: [Vec<&Inst>; 2]) -> Option<Class> {
+    let is_store = |inst: &&Inst| inst.reg(Role::Dst).is_none();
+    let joined = victims(&halves.concat());
+    if joined.is_empty() {
+        return Some(Class("it splits an XNACK clause in which no source is overwritten"));
+    }
+    (joined.iter().all(is_store) && halves.iter().any(|half| victims(half).iter().any(is_store))).then_some(
+        Class("it splits an XNACK clause in which loads overwrite sources of stores, with it or without"),
+    )
 }
 
 /// At least as many wait states as any manual asks for between two instructions.
@@ -87,15 +99,17 @@ fn distance_wanted(first: &Inst, second: &Inst, family: Family) -> usize {
                 .is_some_and(|carry| carry.ty == Type::LaneMask && second.reg(Role::Src2) == Some(reg));
         let is_load = matches!(second.spec.cost, Cost::VectorMemory | Cost::Sample | Cost::ScalarMemory);
         match reg.file {
-            RegFile::Scalar if !writes || overwrites && !second.spec.has(isa_spec::Flag::ReadsDst) => 0,
+            RegFile::Scalar if !writes || overwrites && !second.spec.has(Flag::ReadsDst) => 0,
             RegFile::Scalar if is_valu && (is_load || is_special(second)) => REACH,
             RegFile::Scalar if is_valu => {
                 2 * usize::from(is_cdna3 && second.spec.format.is_vector_alu() && !is_carry)
             }
             RegFile::Scalar if family == Family::Gfx6 && second.spec.mnemonic.starts_with("s_buffer") => 4,
-            RegFile::Scalar => usize::from(reg == isa_spec::Reg::M0),
+            RegFile::Scalar => usize::from(reg == Reg::M0),
             _ if first.spec.format == Format::Matrix => MATRIX_REACH,
-            _ if writes_memory(first) => 2 * usize::from(reg.count > 2),
+            _ if writes_memory(first) && reg.count > 2 => {
+                1 + usize::from(is_cdna3 && second.spec.format.is_vector_alu())
+            }
             _ if !writes || !is_valu => 0,
             _ if is_special(first) || is_special(second) => 3,
             _ => usize::from(is_cdna3),

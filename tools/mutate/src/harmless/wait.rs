@@ -100,7 +100,7 @@ impl Wave<'_> {
             exports += u8::from(
                 events.iter().any(|event| matches!(event, Some(Event::SourcesRead(_)))) && exports < 7,
             );
-            is_done || self.calls_outside(*at)
+            is_done || *at > issued + 1 && self.calls_outside(*at - 1)
         };
         let end = (issued + 1..self.steps.len()).find(is_done).unwrap_or(self.steps.len());
         match (event, self.events(issued)[0]) {
