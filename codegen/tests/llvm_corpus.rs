@@ -1,6 +1,8 @@
 //! The compiler's front half on LLVM's own tests.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use codegen::pipeline::{self, Unit};
 use codegen::{ErrorKind, OptLevel, Options};
@@ -46,4 +48,25 @@ fn every_function_passes_the_verifier_or_is_unsupported() {
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     assert!(unsupported < 200, "{unsupported} are unsupported");
+}
+
+#[test]
+#[ignore = "needs ../shared and opt-22"]
+fn llvm_accepts_what_is_printed() {
+    let failures = corpus().into_iter().filter_map(|(path, text)| {
+        let printed = codegen::parse(&text).unwrap().to_string();
+        // Exceptions are read only to be refused.
+        let complaint = complaint_of_llvm(&printed).filter(|_| !text.contains("landingpad"));
+        complaint.map(|complaint| format!("{}: {complaint}", path.display()))
+    });
+    assert_eq!(failures.collect::<Vec<_>>().join("\n"), "");
+}
+
+fn complaint_of_llvm(text: &str) -> Option<String> {
+    let mut command = Command::new("opt-22");
+    command.args(["-mtriple=amdgcn--", "-disable-output"]).stdin(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().expect("opt-22 is installed");
+    child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into())
 }
