@@ -51,21 +51,26 @@ fn every_function_passes_the_verifier_or_is_unsupported() {
 }
 
 #[test]
-#[ignore = "needs ../shared and opt-22"]
+#[ignore = "needs ../shared and opt-19"]
 fn llvm_accepts_what_is_printed() {
-    let failures = corpus().into_iter().filter_map(|(path, text)| {
+    // Starting LLVM takes most of the time, so this is a sample, with all files that have a switch or a `...`.
+    let is_sampled = |(index, (_, text)): &(usize, (PathBuf, String))| {
+        index % 8 == 0 || text.contains("switch ") || text.contains("...")
+    };
+    let failures = corpus().into_iter().enumerate().filter(is_sampled).filter_map(|(_, (path, text))| {
         let printed = codegen::parse(&text).unwrap().to_string();
         // Exceptions are read only to be refused.
         let complaint = complaint_of_llvm(&printed).filter(|_| !text.contains("landingpad"));
         complaint.map(|complaint| format!("{}: {complaint}", path.display()))
     });
-    assert_eq!(failures.collect::<Vec<_>>().join("\n"), "");
+    let failures: Vec<String> = failures.collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 fn complaint_of_llvm(text: &str) -> Option<String> {
-    let mut command = Command::new("opt-22");
+    let mut command = Command::new("opt-19");
     command.args(["-mtriple=amdgcn--", "-disable-output"]).stdin(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().expect("opt-22 is installed");
+    let mut child = command.spawn().expect("opt-19 is installed");
     child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into())

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::print::{attributes, computation_head, flag_words, join, quote, symbol, word};
 use super::{
-    Access, Annotations, Block, Callee, CallingConv, ConstantData, Function, Inst, InstData, Op, Printer,
-    SyncScope, Type, Value,
+    Access, Annotations, Block, Callee, CallingConv, ConstantData, Effects, Function, Inst, InstData, Op,
+    Printer, SyncScope, Type, Value,
 };
 
 pub(super) struct BodyPrinter<'a> {
@@ -18,6 +18,8 @@ pub(super) struct BodyPrinter<'a> {
     params: Vec<String>,
     insts: SecondaryMap<Inst, String>,
     blocks: SecondaryMap<Block, String>,
+    homes: SecondaryMap<Inst, Block>,
+    edge_counts: FxHashMap<(Block, Block), usize>,
 }
 
 impl<'a> BodyPrinter<'a> {
@@ -36,13 +38,20 @@ impl<'a> BodyPrinter<'a> {
         };
         let params = function.params.iter().map(|param| unique(&param.name, "arg")).collect();
         let (mut insts, mut blocks) = (SecondaryMap::new(), SecondaryMap::new());
+        let (mut homes, mut edge_counts) =
+            (SecondaryMap::with_default(Block::from_u32(0)), FxHashMap::default());
         for &block in &function.layout {
+            function.phis(block).iter().for_each(|&phi| homes[phi] = block);
+            function
+                .successors(block)
+                .iter()
+                .for_each(|&to| *edge_counts.entry((block, to)).or_default() += 1);
             blocks[block] = unique(&function[block].name, "bb");
             for &inst in function[block].insts.iter().filter(|&&inst| function[inst].ty != Type::VOID) {
                 insts[inst] = unique(&function[inst].name, "v");
             }
         }
-        Self { printer, function, params, insts, blocks }
+        Self { printer, function, params, insts, blocks, homes, edge_counts }
     }
 
     pub fn param_names(&self) -> impl Iterator<Item = String> {
@@ -66,10 +75,25 @@ impl<'a> BodyPrinter<'a> {
         for (_, inst) in self.function.instructions() {
             let data = &self.function[inst];
             if let Some((name, result)) = self.intrinsic(data) {
-                let params = join(data.args.iter().map(|&arg| self.printer.ty(self.type_of(arg))));
+                let types = || join(data.args.iter().map(|&arg| self.printer.ty(self.type_of(arg))));
+                let params = self.variadic_params(data).unwrap_or_else(types);
                 declarations.insert(name.clone(), format!("declare {result} {name}({params})"));
             }
         }
+    }
+
+    /// The parameter types of the callee, if it is declared to take more.
+    fn variadic_params(&self, data: &InstData) -> Option<String> {
+        let module = self.printer.module;
+        let callee = match &data.op {
+            Op::Call(Callee::Function(id), _) => &module.functions[*id],
+            Op::Intrinsic(intrinsic) if intrinsic.effects() == Effects::Visible => {
+                &module.functions[module.find_function(intrinsic.name())?]
+            }
+            _ => return None,
+        };
+        let types = callee.params.iter().map(|param| self.printer.ty(param.ty));
+        callee.is_variadic.then(|| join(types.chain(["...".into()])))
     }
 
     /// The symbol and the return type of the intrinsic that stands for an instruction.
@@ -95,7 +119,7 @@ impl<'a> BodyPrinter<'a> {
             Op::If | Op::Else | Op::Loop => return self.divergent_branch(inst),
             Op::Intrinsic(_) | Op::Call(..) | Op::IfBreak | Op::EndCf => self.call(data),
             _ if data.op.is_terminator() => self.terminator(data),
-            _ => self.memory(data).unwrap_or_else(|| self.computation(data)),
+            _ => self.memory(data).unwrap_or_else(|| self.computation(inst)),
         };
         let metadata = data.annotations.as_ref().map(|notes| self.metadata(data, notes)).unwrap_or_default();
         if data.ty == Type::VOID {
@@ -138,13 +162,19 @@ impl<'a> BodyPrinter<'a> {
         symbol('%', &format!("{base}:{step}"))
     }
 
-    fn computation(&self, data: &InstData) -> String {
+    fn computation(&self, inst: Inst) -> String {
+        let data = &self.function[inst];
         let ty = self.printer.ty(data.ty);
         let args = match (&data.op, &data.args[..]) {
             (Op::Phi, _) => {
-                let pairs = data
-                    .incoming()
-                    .map(|(from, value)| format!("[ {}, {} ]", self.value(value), self.block(from)));
+                // LLVM wants a value for each edge.
+                let pairs = data.incoming().flat_map(|(from, value)| {
+                    let pair = format!("[ {}, {} ]", self.value(value), self.block(from));
+                    std::iter::repeat_n(
+                        pair,
+                        self.edge_counts.get(&(from, self.homes[inst])).map_or(1, |&count| count),
+                    )
+                });
                 return format!("phi {}{ty} {}", flag_words(data.flags), join(pairs));
             }
             (Op::Other(keyword), _) => {
@@ -255,6 +285,7 @@ impl<'a> BodyPrinter<'a> {
                 }
             };
         }
+        let params = self.variadic_params(data).map(|params| format!("({params}) ")).unwrap_or_default();
         let none = Annotations::default();
         let notes = data.annotations.as_deref().unwrap_or(&none);
         let args = args.iter().enumerate().map(|(index, &arg)| {
@@ -263,7 +294,7 @@ impl<'a> BodyPrinter<'a> {
             format!("{} {attributes}{}", self.printer.ty(self.type_of(arg)), self.argument(data, arg))
         });
         format!(
-            "call {}{}{}{result} {callee}({}){}",
+            "call {}{}{}{result} {params}{callee}({}){}",
             flag_words(data.flags),
             word(convention != CallingConv::C, convention.keyword()),
             self.printer.value_attributes(&notes.result),
