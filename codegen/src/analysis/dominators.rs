@@ -67,7 +67,8 @@ impl<N: EntityRef> Dominators<N> {
     }
 
     /// For each node, the nodes where its dominance ends. `backward` has each node's predecessors.
-    pub fn frontiers(&self, backward: &Graph<N>) -> Graph<N> {
+    /// There can be quadratically many; beyond `limit` this gives up.
+    pub fn frontiers(&self, backward: &Graph<N>, limit: usize) -> Option<Graph<N>> {
         let mut edges = Vec::new();
         let mut last_join = vec![None; self.numbers.len()];
         for &join in self.nodes.iter().filter(|&&node| backward.edges(node).len() > 1) {
@@ -78,8 +79,11 @@ impl<N: EntityRef> Dominators<N> {
                     below_dominator.take_while(|node| last_join[node.index()].replace(join) != Some(join));
                 edges.extend(fresh.map(|node| (node, join)));
             }
+            if edges.len() > limit {
+                return None;
+            }
         }
-        Graph::new(self.numbers.len(), edges.into_iter())
+        Some(Graph::new(self.numbers.len(), edges.into_iter()))
     }
 
     /// The nodes in a preorder of the tree, with siblings as they are ordered in `nodes`.

@@ -29,7 +29,8 @@ type Node = Block;
 pub(super) struct Joins {
     block_count: usize,
     acyclic: Graph<Node>,
-    frontiers: Graph<Node>,
+    /// `None` once every possible join has been assumed, or is to be.
+    frontiers: Option<Graph<Node>>,
     order: Vec<Node>,
     positions: Vec<u32>,
     /// The nodes that have been reported as joins, and the turns that have been reported as exits.
@@ -59,31 +60,44 @@ impl Joins {
         edges.extend(loops.all().map(|id| (loops.header(id), turn(id))));
         let forward = Graph::new(count, edges.iter().copied());
         let backward = Graph::new(count, edges.iter().map(|&(from, to)| (to, from)));
-        let frontiers = Dominators::of_graph(cfg.order[0], &forward, &backward).frontiers(&backward);
+        let budget = 10_000 + 32 * edges.len();
+        let frontiers = Dominators::of_graph(cfg.order[0], &forward, &backward).frontiers(&backward, budget);
         let order = acyclic.reverse_postorder(cfg.order[0]);
         let mut positions = vec![0; count];
         (0..).zip(&order).for_each(|(position, node)| positions[node.index()] = position);
-        let (is_join, is_exited, budget) =
-            (vec![false; count], vec![false; count], 10_000 + 64 * edges.len());
+        let (is_join, is_exited) = (vec![false; count], vec![false; count]);
         Self { block_count, acyclic, frontiers, order, positions, is_join, is_exited, budget }
     }
 
     /// Adds what follows from divergence at the end of a block, unless an earlier call has.
     pub fn follow(&mut self, branch: Block, found: &mut Vec<Consequence>) {
+        let frontiers = self.frontiers.take();
+        self.frontiers = frontiers.filter(|frontiers| self.search(branch, frontiers, found).is_some());
+        if self.frontiers.is_none() {
+            for node in std::mem::take(&mut self.order) {
+                self.report_join(node, found);
+                if node.index() >= self.block_count {
+                    self.report_exit(node, found);
+                }
+            }
+        }
+    }
+
+    /// `None` if the budget runs out.
+    fn search(&mut self, branch: Block, frontiers: &Graph<Node>, found: &mut Vec<Consequence>) -> Option<()> {
         // The nodes that lanes have reached, by position, with the last place where those lanes were together.
         let mut reached: BTreeMap<u32, Node> =
             self.acyclic.edges(branch).iter().map(|&node| (self.positions[node.index()], node)).collect();
-        while self.budget > 0
-            && let Some((position, label)) = reached.pop_first()
+        while let Some((position, label)) = reached.pop_first()
             && !reached.is_empty()
         {
             let node = self.order[position as usize];
             let is_turn = node.index() >= self.block_count;
             if is_turn && !self.report_exit(node, found) {
-                return;
+                break;
             }
             let mut meetings = Vec::new();
-            let targets = if is_turn { self.acyclic.edges(node) } else { self.frontiers.edges(node) };
+            let targets = if is_turn { self.acyclic.edges(node) } else { frontiers.edges(node) };
             for &target in targets {
                 let held = reached.entry(self.positions[target.index()]).or_insert(label);
                 if *held != label || is_turn {
@@ -91,21 +105,10 @@ impl Joins {
                     meetings.push(target);
                 }
             }
-            self.budget = self.budget.saturating_sub(1 + targets.len());
+            self.budget = self.budget.checked_sub(1 + targets.len())?;
             meetings.into_iter().for_each(|node| self.report_join(node, found));
-            if self.budget == 0 {
-                self.report_everything(found);
-            }
         }
-    }
-
-    fn report_everything(&mut self, found: &mut Vec<Consequence>) {
-        for node in self.order.clone() {
-            self.report_join(node, found);
-            if node.index() >= self.block_count {
-                self.report_exit(node, found);
-            }
-        }
+        Some(())
     }
 
     fn report_join(&mut self, node: Node, found: &mut Vec<Consequence>) {

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parts::{assemble, members, split};
 use super::tidy::remove_dead_code;
-use crate::analysis::{Cfg, Dominators};
+use crate::analysis::{Cfg, Dominators, Graph};
 use crate::ir::{
     BinaryOp, Block, Builder, CastOp, Function, Inst, Op, Pool, Replacements, Type, Types, Value,
 };
@@ -32,6 +32,10 @@ pub fn run(unit: &mut Unit) -> Changed {
         return Ok(false);
     }
     let cfg = Cfg::compute(function);
+    let dominators = Dominators::compute(&cfg);
+    let Some(frontiers) = dominators.frontiers(&cfg.backward, 100_000 + 64 * cfg.order.len()) else {
+        return Ok(false);
+    };
     let accesses = promotable_accesses(function, unit.pool, &cfg);
     let slots = cut_into_slots(unit.pool, accesses.values().copied());
     let current = slots.iter().map(|slot| unit.pool.undef(slot.ty)).collect();
@@ -43,8 +47,7 @@ pub fn run(unit: &mut Unit) -> Changed {
         history: vec![],
         phis: SecondaryMap::new(),
     };
-    let dominators = Dominators::compute(&cfg);
-    pass.place_phis(&cfg, &dominators);
+    pass.place_phis(&frontiers);
     pass.rename(&cfg, &dominators).apply(&mut unit.function);
     remove_dead_code(&mut unit.function);
     Ok(true)
@@ -140,7 +143,7 @@ impl Promoter<'_> {
     }
 
     /// Puts phis where stores meet, for the slots that some block reads before it writes them.
-    fn place_phis(&mut self, cfg: &Cfg, dominators: &Dominators) {
+    fn place_phis(&mut self, frontiers: &Graph<Block>) {
         let mut writers = vec![Vec::new(); self.slots.len()];
         let mut crosses_blocks = vec![false; self.slots.len()];
         for (block, inst) in self.builder.function.instructions() {
@@ -152,7 +155,6 @@ impl Promoter<'_> {
                 }
             }
         }
-        let frontiers = dominators.frontiers(&cfg.backward);
         for (slot, mut pending) in writers.into_iter().enumerate().filter(|&(slot, _)| crosses_blocks[slot]) {
             while let Some(block) = pending.pop() {
                 for &join in frontiers.edges(block) {

@@ -1,5 +1,7 @@
 //! Tells which divergent branches an EXEC mask can follow.
 
+use cranelift_entity::SecondaryMap;
+
 use crate::analysis::{ControlFlow, Uniformity};
 use crate::ir::{Block, Function, Op};
 
@@ -26,7 +28,13 @@ pub fn divergent_branches(
     uniformity: &Uniformity,
 ) -> Vec<(Block, Shape)> {
     let ControlFlow { cfg, dominators, loops } = flow;
-    let frontiers = dominators.frontiers(&cfg.backward);
+    // How many more edges leave what a block dominates than enter it.
+    let mut surplus = SecondaryMap::<Block, isize>::new();
+    for &block in cfg.order.iter().rev() {
+        surplus[block] +=
+            cfg.successors(block).len().cast_signed() - cfg.predecessors(block).len().cast_signed();
+        dominators.parent(block).into_iter().for_each(|parent| surplus[parent] += surplus[block]);
+    }
     let shape_of = |block: Block, first: Block, second: Block| {
         if let Some(id) = loops.innermost(block)
             && [first, second].contains(&loops.header(id))
@@ -42,8 +50,9 @@ pub fn divergent_branches(
         }
         let is_if = flow.entering(first).eq([block])
             && !flow.is_back_edge(block, second)
-            && frontiers.edges(first).iter().filter(|&&beyond| beyond != first).eq([&second])
-            && flow.entering(second).all(|from| from == block || dominators.dominates(first, from));
+            && flow.entering(second).all(|from| from == block || dominators.dominates(first, from))
+            && surplus[first] >= 0
+            && surplus[first] + 2 == flow.entering(second).count().cast_signed();
         if is_if { Shape::If { then: first, join: second } } else { Shape::Other }
     };
     let branch = |&block: &Block| {
