@@ -14,12 +14,15 @@ import re
 import shutil
 import subprocess
 import sys
+import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+
+import matrix_chains
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT.parent / "shared" / "llvm-tests" / "codegen"
@@ -58,9 +61,18 @@ class Configuration:
         cached = CACHE / f"{Path(self.llc).name}{build}-{self.chip}" / f"{source.stem}.s"
         if not cached.exists():
             system = "amdpal" if SHADER.search(source.read_text(errors="replace")) else "amdhsa"
-            command = [self.llc, f"-mtriple=amdgcn-amd-{system}", f"-mcpu={self.chip}", str(source), "-o", "-"]
+            command = [
+                self.llc,
+                f"-mtriple=amdgcn-amd-{system}",
+                f"-mcpu={self.chip}",
+                str(source),
+                "-o",
+                "-",
+            ]
             try:
-                text = subprocess.run(command, capture_output=True, timeout=COMPILE_SECONDS, check=True).stdout
+                text = subprocess.run(
+                    command, capture_output=True, timeout=COMPILE_SECONDS, check=True
+                ).stdout
             except subprocess.SubprocessError:
                 text = b""
             cached.parent.mkdir(parents=True, exist_ok=True)
@@ -74,7 +86,16 @@ class Configuration:
         if not sources:
             sys.exit(f"{SOURCES} has no tests")
         with ThreadPoolExecutor(jobs) as pool:
-            return [path for path in pool.map(self.compile, sources) if path]
+            return [path for path in pool.map(self.compile, sources) if path] + self.compile_matrix_chains()
+
+    def compile_matrix_chains(self) -> list[Path]:
+        """LLVM's tests here have no matrix instructions, so some random ones are added."""
+        text = matrix_chains.module(self.chip)
+        if text is None:
+            return []
+        source = CACHE / f"matrix-chains-{zlib.crc32(text.encode()):08x}.ll"
+        source.write_text(text)
+        return [self.compile(source) or sys.exit(f"{self} cannot compile {source}")]
 
 
 @dataclass

@@ -31,7 +31,9 @@ def main() -> int:
     parser.add_argument("--device-libs", default=DEVICE_LIBS, metavar="DIR")
     parser.add_argument("--list", action="store_true", help="list each mutant that no check caught")
     options = corpus.parse_options(parser)
-    files = [path for each in options.configurations for path in each.compile_all(options.every, options.jobs)]
+    files = [
+        path for each in options.configurations for path in each.compile_all(options.every, options.jobs)
+    ]
     # clang-15 knows no chip after gfx90a.
     chips = sorted({each.chip for each in options.configurations if each.chip <= "gfx90a"})
     try:

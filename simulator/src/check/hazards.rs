@@ -55,15 +55,12 @@ impl<'a> OpenWindow<'a> {
         self.check_table(&now, site);
         self.check_clause(&now, site);
         self.pass(now.inst.wait_states(site.program.target));
-        if now.inst.spec.format == Format::Matrix {
-            // The matrix unit makes a chain wait for itself, so only its last link counts.
-            let [result, addend] = [Role::Dst, Role::Src2].map(|role| now.inst.reg(role));
-            let is_link = |reg: Reg| {
-                result.is_some_and(|result| result == reg || addend == Some(reg) && result.overlaps(reg))
-            };
-            self.recent.retain(|(.., earlier)| {
-                earlier.inst.passes() == 0 || !earlier.inst.reg(Role::Dst).is_some_and(is_link)
-            });
+        // The matrix unit finishes in order. As in LLVM, of those that write a register only the last counts.
+        let matrix_result =
+            |of: &Footprint| of.inst.reg(Role::Dst).filter(|_| of.inst.spec.format == Format::Matrix);
+        if let Some(result) = matrix_result(&now) {
+            self.recent
+                .retain(|(.., earlier)| !matrix_result(earlier).is_some_and(|old| old.overlaps(result)));
         }
         if now.reach > 0 {
             self.recent.push((site.inst, 0, now));

@@ -96,7 +96,9 @@ impl Case {
         assert!(findings.iter().all(|&finding| stepped.contains(finding)), "{name}: {stepped:#?}");
         assert!(stepped.iter().all(|finding| findings.contains(&finding)), "{name}: {stepped:#?}");
 
-        let with_fix = |line: &str| format!("{}\n{line}\n", line.split_once(";!").map_or("", |(_, fix)| fix));
+        let with_fix = |line: &str| {
+            format!("{}\n{line}\n", line.split_once(";!").map_or("", |(_, fix)| fix).replace(';', "\n"))
+        };
         let fixed = self.run(&self.source.lines().map(with_fix).collect::<String>(), true);
         assert_eq!(fixed.findings.iter().find(is_ours), None, "{name}, fixed");
         assert_eq!(self.run(&self.source, false).findings.iter().find(is_ours), None, "{name}, unchecked");

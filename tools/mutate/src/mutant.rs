@@ -270,3 +270,45 @@ pub fn mutate(text: &str) -> Outcome {
         mutants,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    /// Each executed line that can be deleted ends in the start of its mutant's fate.
+    const PROGRAM: &str = "
+        .type f,@function
+        f:
+        s_waitcnt vmcnt(0) lgkmcnt(0)            ; found as `waitcnt`
+        s_waitcnt expcnt(0)                      ; harmless: all that it waits for
+        v_mbcnt_lo_u32_b32 v2, -1, 0
+        global_store_dword v[0:1], v2, off
+        s_waitcnt vmcnt(0)                       ; harmless: it guards no register
+        v_mov_b32 v4, 0
+        global_load_dword v3, v[0:1], off
+        s_waitcnt vmcnt(0)                       ; found as `waitcnt`
+        v_cmp_eq_u32 vcc, 0, v2
+        s_nop 3                                  ; found as `hazard`
+        v_div_fmas_f32 v3, v3, v3, v3
+        s_nop 0                                  ; harmless: no result passes
+        s_and_saveexec_b64 s[4:5], vcc
+        s_or_b64 exec, exec, s[4:5]              ; found as `abi`
+        s_branch done
+        s_nop 0
+        done:
+        s_setpc_b64 s[30:31]";
+
+    #[test]
+    fn each_executed_line_gets_its_fate() {
+        let lines = (1..).zip(PROGRAM.lines());
+        let expected: Vec<_> =
+            lines.filter_map(|(line, text)| Some((line, text.split_once("; ")?.1))).collect();
+        let mutants = super::mutate(PROGRAM).mutants;
+        assert_eq!(mutants.len(), expected.len());
+        for (mutant, (line, fate)) in mutants.iter().zip(expected) {
+            assert!(
+                mutant.line == line && mutant.fate.to_string().starts_with(fate),
+                "line {line}: {}",
+                mutant.fate
+            );
+        }
+    }
+}
