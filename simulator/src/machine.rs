@@ -40,7 +40,7 @@ impl Cache<'_> {
     fn find(&mut self, wave: &mut Wave, log: &mut Log, most: u64) -> usize {
         let recent = self.recent.get(wave.pc as usize).map_or(0, |&recent| recent as usize).wrapping_sub(1);
         match self.blocks.get(recent) {
-            Some(block) if block.context.holds(&wave.registers) && u64::from(block.count) <= most => recent,
+            Some(block) if block.suits(wave, most) => recent,
             _ => {
                 self.find_or_translate(wave, log, if most < LONGEST_BLOCK.into() { 1 } else { LONGEST_BLOCK })
             }
@@ -68,6 +68,13 @@ impl Cache<'_> {
         }
         self.translator.pool.supply(&mut wave.registers, &mut wave.stock);
         index as usize
+    }
+}
+
+impl Block {
+    #[inline(always)]
+    fn suits(&self, wave: &Wave, most: u64) -> bool {
+        self.first == wave.pc && self.context.holds(&wave.registers) && u64::from(self.count) <= most
     }
 }
 
@@ -160,9 +167,19 @@ impl<'a> Machine<'a> {
             jump::fall_off(dispatch, wave, NOWHERE, &mut env.log);
         }
         let end = wave.steps.saturating_add(most);
+        let (mut guess, mut came_from) = (usize::MAX, (usize::MAX, 0));
         while wave.status == Status::Ready && wave.steps < end {
-            let index = self.cache.find(wave, &mut env.log, end - wave.steps);
-            let block = &mut self.cache.blocks[index];
+            let (index, block) = match self.cache.blocks.get_mut(guess) {
+                Some(block) if block.suits(wave, end - wave.steps) => (guess, block),
+                _ => {
+                    let index = self.cache.find(wave, &mut env.log, end - wave.steps);
+                    let is_full_length = end - wave.steps >= LONGEST_BLOCK.into();
+                    if let Some(earlier) = self.cache.blocks.get_mut(came_from.0).filter(|_| is_full_length) {
+                        earlier.successors[came_from.1] = index as u32;
+                    }
+                    (index, &mut self.cache.blocks[index])
+                }
+            };
             if !observer.before(wave, block, &mut env) {
                 break;
             }
@@ -172,14 +189,19 @@ impl<'a> Machine<'a> {
                 waits::after_block(dispatch, wave, block, exec, &mut env.log);
             }
             wave.steps += u64::from(block.count);
-            wave.pc = block.next;
+            if let Exit::Branch { ref condition, target } = block.exit
+                && condition.holds(&wave.registers)
+                && target != NOWHERE
+            {
+                (wave.pc, guess, came_from) = (target, block.successors[1] as usize, (index, 1));
+                continue;
+            }
+            (wave.pc, guess, came_from) = (block.next, block.successors[0] as usize, (index, 0));
             match block.exit {
-                Exit::Next => {}
-                Exit::Branch { ref condition, target } => {
-                    if condition.holds(&wave.registers) {
-                        wave.pc = target;
-                    }
+                Exit::Branch { ref condition, target: NOWHERE } if condition.holds(&wave.registers) => {
+                    wave.pc = NOWHERE
                 }
+                Exit::Next | Exit::Branch { .. } => {}
                 Exit::Sleep if wave.pc != NOWHERE => break,
                 Exit::Barrier if wave.status == Status::Ready => wave.status = Status::AtBarrier,
                 Exit::Jump { address } => {

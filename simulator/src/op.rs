@@ -56,12 +56,21 @@ pub trait Body {
     fn general(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
         Self::common(baseline_simd(), wave, op, env)
     }
+
+    /// The handler that takes over from the common case.
+    #[inline(always)]
+    fn fallback(_: Host) -> Handler
+    where
+        Self: Sized,
+    {
+        general::<Self>
+    }
 }
 
 #[inline(always)]
-fn thread<B: Body, S: Simd>(simd: S, wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
+fn thread<B: Body, S: Simd>(simd: S, host: Host, wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
     let [op, rest @ ..] = ops else { return Outcome::Finished };
-    if B::common(simd, wave, op, env) { run(wave, rest, env) } else { general::<B>(wave, ops, env) }
+    if B::common(simd, wave, op, env) { run(wave, rest, env) } else { B::fallback(host)(wave, ops, env) }
 }
 
 /// The handler that always takes the general case.
@@ -78,7 +87,7 @@ pub fn general<B: Body>(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
 
 /// The handler for the instructions that every host has.
 pub fn baseline<B: Body>(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
-    thread::<B, _>(baseline_simd(), wave, ops, env)
+    thread::<B, _>(baseline_simd(), Host(SimdLevel::Baseline), wave, ops, env)
 }
 
 #[inline(always)]
@@ -119,6 +128,7 @@ impl Host {
     }
 
     #[allow(unsafe_code)]
+    #[inline(always)]
     pub fn handler<B: Body>(self) -> Handler {
         let handler: unsafe fn(&mut Wave, &[Op], &mut Env) -> Outcome = match self.0 {
             #[cfg(target_arch = "x86_64")]
@@ -140,16 +150,18 @@ impl Host {
 #[allow(unsafe_code)]
 trait X86: Body + Sized {
     #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
+    #[inline(never)]
     unsafe fn avx2(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
-        thread::<Self, _>(fearless_simd::Avx2::assume_supported(), wave, ops, env)
+        thread::<Self, _>(fearless_simd::Avx2::assume_supported(), Host(SimdLevel::Avx2), wave, ops, env)
     }
 
     #[target_feature(enable = "avx512bitalg,avx512bw,avx512cd,avx512dq,avx512f,avx512ifma,avx512vbmi")]
     #[target_feature(enable = "avx512vbmi2,avx512vl,avx512vnni,avx512vpopcntdq,adx,aes,bmi1,bmi2,cmpxchg16b")]
     #[target_feature(enable = "fma,fxsr,gfni,lzcnt,movbe,pclmulqdq,popcnt,rdrand,rdseed,sha,vaes,vpclmulqdq")]
     #[target_feature(enable = "xsave,xsavec,xsaveopt,xsaves")]
+    #[inline(never)]
     unsafe fn avx512(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
-        thread::<Self, _>(fearless_simd::Avx512::assume_supported(), wave, ops, env)
+        thread::<Self, _>(fearless_simd::Avx512::assume_supported(), Host(SimdLevel::Avx512), wave, ops, env)
     }
 }
 

@@ -3,6 +3,7 @@
 //! Nothing here takes a closure: one that is not inlined loses the SIMD level of its handler. An
 //! unoptimised build inlines none of it, because that would take a megabyte of stack for one memory operation.
 
+use std::hint::cold_path;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Shl, Shr, Sub};
 
 use bytemuck::cast;
@@ -67,10 +68,10 @@ impl<S: Simd> Vectors<S> {
         cast(each_chunk!(i => self.0[i].to_array()))
     }
 
-    /// The value in the lowest of `lanes`. That is mostly lane 0, which needs no trip through memory.
+    /// The value in the lowest of `lanes`.  A short cut for lane 0 would make the compiler take vectors apart.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn leader(self, lanes: u64) -> u32 {
-        if lanes & 1 != 0 { self.0[0].to_array()[0] } else { self.words()[lanes::first(lanes)] }
+        self.words()[lanes::first(lanes)]
     }
 
     /// These values in the lanes of `mask`, and `others` elsewhere.
@@ -82,8 +83,12 @@ impl<S: Simd> Vectors<S> {
     /// Writes the lanes of `mask`. The store is whole, because a load cannot forward from a masked one.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn merge_into(self, row: &mut Row, mask: u64) {
-        let is_whole = mask == lanes::ALL_LANES;
-        row.0 = if is_whole { self } else { self.select(mask, Self::load(self.simd(), row)) }.words();
+        let mut merged = self;
+        if mask != lanes::ALL_LANES {
+            cold_path();
+            merged = self.select(mask, Self::load(self.simd(), row));
+        }
+        row.0 = merged.words();
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -102,9 +107,14 @@ impl<S: Simd> Vectors<S> {
         joined(each_chunk!(i => self.0[i].simd_le(limit).to_bitmask()))
     }
 
+    /// Zero outside `lanes`.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn only(self, lanes: u64) -> Self {
-        if lanes == lanes::ALL_LANES { self } else { self.select(lanes, Self::splat(self.simd(), 0)) }
+    pub fn only(self, lanes: u64) -> Self {
+        if lanes == lanes::ALL_LANES {
+            return self;
+        }
+        cold_path();
+        self.select(lanes, Self::splat(self.simd(), 0))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

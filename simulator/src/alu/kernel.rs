@@ -208,7 +208,7 @@ macro_rules! lane_fn {
                     flag.put(&mut flags, lane);
                     value.is_not_a_number().put(&mut nans, lane);
                 }
-                Columns { values, flags, any_nan: R::Value::FLOAT.is_some() && lanes::any_negative(simd, &nans) && lanes::signs(simd, &nans) & registers.exec() != 0 }
+                Columns { values, flags, any_nan: R::Value::FLOAT.is_some() && lanes::any_negative(simd, &nans, registers.exec())  }
             }
 
             #[inline(always)]

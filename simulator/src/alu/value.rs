@@ -39,7 +39,7 @@ fn fetch<S: Simd>(simd: S, registers: &Registers, row: u16, wanted: u64) -> Word
             Vectors::splat(simd, registers.scalars.get(row))
         }
     };
-    vectors.select(wanted, Vectors::splat(simd, 0)).words()
+    vectors.only(wanted).words()
 }
 
 /// Implements the methods of a trait, each of them always inlined.

@@ -120,12 +120,10 @@ pub fn locate<S: Simd>(
             Addresses { in_range, ..Addresses::new(space, base.into(), offsets) }
         }
         Addressing::Buffer | Addressing::IndexedBuffer => {
-            let descriptor = Descriptor(registers.scalars.words(scalars.low));
+            let descriptor = op.buffer_descriptor(registers);
             let is_indexed = addressing == Addressing::IndexedBuffer;
             if descriptor.is_usual_scratch(env.generation) && !is_indexed {
-                let private = Addresses::private(low + constant, part.size, lanes);
-                let base = descriptor.0[0].wrapping_add(scalar_offset);
-                return Addresses { offsets: private.offsets + base, ..private };
+                return in_usual_scratch(simd, registers, op, part, lanes);
             }
             let descriptor = descriptor.or_made_up(env.memory);
             let mut indices = Vectors::load(simd, registers.row(vector.high));
@@ -137,7 +135,7 @@ pub fn locate<S: Simd>(
             access.locate(is_indexed, env.generation, lanes)
         }
         Addressing::WideBuffer => {
-            let base = Descriptor(registers.scalars.words(scalars.low)).base();
+            let base = op.buffer_descriptor(registers).base();
             let base = base + u64::from(scalar_offset) + u64::from(constant);
             Addresses::wide(base, low, registers.row(vector.high), lanes)
         }
@@ -152,6 +150,22 @@ pub fn locate<S: Simd>(
     }
 }
 
+/// For a buffer access with no index, whose descriptor [is the usual one](Descriptor::is_usual_scratch).
+#[inline(always)]
+pub fn in_usual_scratch<S: Simd>(
+    simd: S,
+    registers: &Registers,
+    op: &Op,
+    part: Part,
+    lanes: u64,
+) -> Addresses<S> {
+    let [vector, scalars, ..] = op.sources;
+    let offsets = Vectors::load(simd, registers.row(vector.low)) + op.imm.wrapping_add(part.byte);
+    let private = Addresses::private(offsets, part.size, lanes);
+    let base = registers.scalars.get(scalars.low).wrapping_add(registers.scalars.get(scalars.high));
+    Addresses { offsets: private.offsets + base, ..private }
+}
+
 /// The address of a scalar access, and whether all of the part is in range.
 #[inline(always)]
 pub fn scalar_address(registers: &Registers, op: &Op, env: &Env, part: Part) -> (u64, bool) {
@@ -161,7 +175,7 @@ pub fn scalar_address(registers: &Registers, op: &Op, env: &Env, part: Part) -> 
     if op.access.addressing == Addressing::Scalar {
         return (registers.scalars.halves(scalars.low).wrapping_add_signed(offset) & !3, true);
     }
-    let descriptor = Descriptor(registers.scalars.words(scalars.low)).or_made_up(env.memory);
+    let descriptor = op.buffer_descriptor(registers).or_made_up(env.memory);
     let unit = if env.generation == Generation::Gfx8 { 1 } else { descriptor.stride().max(1) };
     let in_range = (offset & !3) + i64::from(part.size) <= i64::from(descriptor.records()) * i64::from(unit);
     (descriptor.base().wrapping_add_signed(offset) & !3, in_range)

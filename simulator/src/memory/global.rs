@@ -103,9 +103,15 @@ impl Memory {
     /// The region to which an access at `address` would go, though it may end before that.
     #[inline(always)]
     pub fn region(&self, address: u64) -> Option<&Region> {
+        self.buffer(address).or_else(|| self.fixed_region(address)).or_else(|| self.made_up_region(address))
+    }
+
+    /// The given buffer that is nearest to an address.
+    #[inline(always)]
+    pub fn buffer(&self, address: u64) -> Option<&Region> {
         match self.arguments.get(map::argument_near(address)) {
             Some(Pointee::Given(region)) => Some(region),
-            _ => self.fixed_region(address).or_else(|| self.made_up_region(address)),
+            _ => None,
         }
     }
 

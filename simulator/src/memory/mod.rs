@@ -5,8 +5,10 @@ mod atomic;
 mod bytes;
 mod descriptor;
 mod global;
+mod handlers;
 pub mod pieces;
 mod region;
+mod runs;
 mod transfer;
 mod window;
 
@@ -23,7 +25,7 @@ use crate::alu::{Kernel, Port, Rule};
 use crate::check::race::{History, Races};
 use crate::log::Log;
 use crate::op::{Host, Op};
-use crate::registers::{Cell, Place};
+use crate::registers::{Cell, Place, Registers};
 
 /// What an operation can reach outside its wave.
 pub struct Env<'a> {
@@ -95,7 +97,7 @@ impl Access {
     pub const NONE: Access = Access { addressing: Addressing::Wide, action: Action::Load, bytes: 0 };
 
     pub fn kernel(self) -> Kernel {
-        Kernel::new(transfer::handler(self), &[], Port::NONE, Place::None).rule(Rule::Memory)
+        Kernel::new(handlers::handler(self), &[], Port::NONE, Place::None).rule(Rule::Memory)
     }
 
     #[inline(always)]
@@ -114,6 +116,11 @@ impl Access {
 }
 
 impl Op {
+    #[inline(always)]
+    fn buffer_descriptor(&self, registers: &Registers) -> Descriptor {
+        Descriptor(registers.scalars.words(self.sources[1].low))
+    }
+
     /// The registers that make up a memory operation's address, each with the bits that count.
     pub fn address_cells(&self) -> impl Iterator<Item = (Cell, u32)> {
         let [vector, scalars, ..] = self.sources;

@@ -192,6 +192,15 @@ impl Local {
         false
     }
 
+    /// Offsets that are known to hold no garbage.
+    #[inline(always)]
+    pub fn clean_run(&self) -> Range<usize> {
+        match self.region.shadow.get() {
+            Some(_) => self.clean.start as usize..self.clean.end as usize,
+            None => 0..self.region.bytes.len(),
+        }
+    }
+
     pub fn forget_clean_run(&mut self) {
         (self.clean, self.misses) = (0..0, 0);
     }

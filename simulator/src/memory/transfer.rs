@@ -13,58 +13,18 @@ use super::window::{Element, Window};
 use super::{Access, Action, Addressing, Env, Space, pieces};
 use crate::alu::Mode;
 use crate::lanes::{self, LANES, Words};
-use crate::op::{self, Body, Handler, Host, Op, Outcome};
+use crate::op::{Body, Op, Outcome};
 use crate::registers::{Cell, Registers, scalar};
 use crate::shadow::{Origin, Source};
 use crate::vectors::Vectors;
 use crate::wave::{Status, Wave};
 
-pub fn handler(access: Access) -> fn(Host) -> Handler {
-    fn sized<T: Element, const N: usize>(action: Action) -> fn(Host) -> Handler {
-        of_form::<T, N, AnyForm>(action)
-    }
-    fn of_form<T: Element, const N: usize, F: Form>(action: Action) -> fn(Host) -> Handler {
-        if action == Action::Load { Host::handler::<Load<T, N, F>> } else { Host::handler::<Store<T, N, F>> }
-    }
-    // Single dwords are the commonest by far, and have the least data to spread the cost of a choice over.
-    macro_rules! dword {
-        ($($addressing:ident)*) => {
-            match access.addressing {
-                $(Addressing::$addressing => {
-                    struct Known;
-                    impl Form for Known {
-                        const ADDRESSING: Option<Addressing> = Some(Addressing::$addressing);
-                    }
-                    of_form::<u32, 1, Known>(access.action)
-                })*
-                _ => sized::<u32, 1>(access.action),
-            }
-        };
-    }
-    match (access.action, access.bytes) {
-        (Action::Load, 4) if access.is_scalar() => |_| op::baseline::<ScalarLoad<1>>,
-        (Action::Load, 8) if access.is_scalar() => |_| op::baseline::<ScalarLoad<2>>,
-        (Action::Load, 16) if access.is_scalar() => |_| op::baseline::<ScalarLoad<4>>,
-        (Action::Load, 32) if access.is_scalar() => |_| op::baseline::<ScalarLoad<8>>,
-        (Action::Load, 64) if access.is_scalar() => |_| op::baseline::<ScalarLoad<16>>,
-        _ if access.is_scalar() => |_| op::general::<WithGarbage>,
-        (Action::Atomic(_), 4) => Host::handler::<Update<1>>,
-        (Action::Atomic(_), _) => Host::handler::<Update<2>>,
-        (action, 1) => sized::<u8, 1>(action),
-        (action, 2) => sized::<u16, 1>(action),
-        (_, 4) => dword!(Wide Based Private Lds Buffer),
-        (action, 8) => sized::<u32, 2>(action),
-        (action, 12) => sized::<u32, 3>(action),
-        (action, _) => sized::<u32, 4>(action),
-    }
-}
-
 /// The addressing of all the operations that a handler serves, if they share one.
-trait Form {
+pub trait Form {
     const ADDRESSING: Option<Addressing> = None;
 }
 
-struct AnyForm;
+pub struct AnyForm;
 
 impl Form for AnyForm {}
 
@@ -112,7 +72,12 @@ fn target<'a, S: Simd, T: Element, const N: usize, F: Form>(
             (&local.region, local.region.shadow.get().filter(|_| !is_clean))
         }
     };
-    let window = Window::new(&region.bytes, addresses.base.wrapping_sub(region.base) as i64, offsets, exec)?;
+    let shift = addresses.base.wrapping_sub(region.base) as i64;
+    // A handler for one form of address comes after the one for its runs.
+    let window = match F::ADDRESSING {
+        Some(_) => Window::of_chunks(&region.bytes, shift, offsets, exec)?,
+        None => Window::new(&region.bytes, shift, offsets, exec)?,
+    };
     if region.is_made_up {
         note_made_up(env.memory, region, &window.offsets.words(), exec, size)?;
     }
@@ -148,8 +113,30 @@ impl<S: Simd, T: Element, const N: usize> Target<'_, S, T, N> {
 
 /// Whether any active lane of `count` rows holds garbage.
 #[inline(always)]
-fn moves_garbage(wave: &Wave, first_row: u16, count: usize, exec: u64) -> bool {
+pub fn moves_garbage(wave: &Wave, first_row: u16, count: usize, exec: u64) -> bool {
     (0..count as u16).any(|i| wave.shadow.lanes(first_row + i) & exec != 0)
+}
+
+#[inline(always)]
+pub fn deliver<S: Simd, T: Element, const N: usize>(
+    window: &Window<S, T, N>,
+    registers: &mut Registers,
+    op: &Op,
+) {
+    let (rows, exec) = (window.load(), registers.exec());
+    for i in 0..N as u16 {
+        rows[usize::from(i)].merge_into(registers.row_mut(op.result.low + i), exec);
+    }
+    fence(Ordering::Acquire);
+}
+
+#[inline(always)]
+pub fn data<S: Simd, const N: usize>(simd: S, registers: &Registers, op: &Op) -> [Vectors<S>; N] {
+    let mut rows = [Vectors::splat(simd, 0); N];
+    for i in 0..N as u16 {
+        rows[usize::from(i)] = Vectors::load(simd, registers.row(op.sources[2].low + i));
+    }
+    rows
 }
 
 /// Declares the general case, which is the same for all memory operations.
@@ -162,7 +149,7 @@ macro_rules! general_case {
 }
 
 /// Returns false if the wave has stopped, or may have loaded garbage.
-fn execute_generally(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+pub fn execute_generally(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
     let Access { action, bytes, .. } = op.access;
     if !env.tracks_garbage || bytes != 4 || op.access.is_scalar() || matches!(action, Action::Atomic(_)) {
         return pieces::execute(wave, op, env);
@@ -172,7 +159,7 @@ fn execute_generally(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
     outcome == Outcome::Finished && wave.status != Status::Stopped && is_clean
 }
 
-struct Load<T, const N: usize, F>(PhantomData<(T, F)>);
+pub struct Load<T, const N: usize, F>(PhantomData<(T, F)>);
 
 impl<T: Element, const N: usize, F: Form> Body for Load<T, N, F> {
     #[inline(always)]
@@ -187,41 +174,33 @@ impl<T: Element, const N: usize, F: Form> Body for Load<T, N, F> {
         if !target.is_free_of_garbage(exec) {
             return false;
         }
-        let rows = target.window.load();
-        for i in 0..N as u16 {
-            rows[usize::from(i)].merge_into(wave.registers.row_mut(op.result.low + i), exec);
-        }
-        fence(Ordering::Acquire);
+        deliver(&target.window, &mut wave.registers, op);
         true
     }
 
     general_case!();
 }
 
-struct Store<T, const N: usize, F>(PhantomData<(T, F)>);
+pub struct Store<T, const N: usize, F>(PhantomData<(T, F)>);
 
 impl<T: Element, const N: usize, F: Form> Body for Store<T, N, F> {
     #[inline(always)]
     fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
-        let (exec, data) = (wave.registers.exec(), op.sources[2].low);
+        let exec = wave.registers.exec();
         if exec == 0 {
             return true;
         }
-        if moves_garbage(wave, data, N, exec) {
+        if moves_garbage(wave, op.sources[2].low, N, exec) {
             return false;
         }
         let target = target::<S, T, N, F>(simd, (&wave.registers, &mut wave.scratch), op, env);
         let Some(target) = target.filter(|target| target.region.writable) else { return false };
-        let zeros = [Vectors::splat(simd, 0); N];
-        let mut rows = zeros;
-        for i in 0..N as u16 {
-            rows[usize::from(i)] = Vectors::load(simd, wave.registers.row(data + i));
-        }
+
         fence(Ordering::Release);
         target.region.mark_written();
-        target.window.store(rows, target.is_shared);
+        target.window.store(data(simd, &wave.registers, op), target.is_shared);
         if let Some(shadow) = target.shadow {
-            target.window.over(shadow).store(zeros, target.is_shared);
+            target.window.over(shadow).store([Vectors::splat(simd, 0); N], target.is_shared);
         }
         true
     }
@@ -230,7 +209,7 @@ impl<T: Element, const N: usize, F: Form> Body for Store<T, N, F> {
 }
 
 /// A load or store of one dword, with its shadow. Every function that saves a register moves garbage.
-struct WithGarbage;
+pub struct WithGarbage;
 
 impl Body for WithGarbage {
     #[inline(always)]
@@ -272,7 +251,7 @@ impl Body for WithGarbage {
 }
 
 /// An atomic on `N` dwords.
-struct Update<const N: usize>;
+pub struct Update<const N: usize>;
 
 impl<const N: usize> Body for Update<N> {
     #[inline(always)]
@@ -345,7 +324,7 @@ impl Updates<'_> {
 }
 
 /// Of `N` dwords.
-struct ScalarLoad<const N: usize>;
+pub struct ScalarLoad<const N: usize>;
 
 impl<const N: usize> Body for ScalarLoad<N> {
     #[inline(always)]

@@ -2,13 +2,14 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use bytemuck::Pod;
 use fearless_simd::{prelude::*, u32x16};
 use num_traits::AsPrimitive;
 
 use super::bytes::SharedBytes;
-use crate::lanes::{self, ALL_LANES, CHUNK, Chunk, LANES};
+use crate::lanes::{self, ALL_LANES, CHUNK, Chunk, LANES, Words};
 use crate::vectors::{Vectors, each_chunk};
 
 pub trait Element: Pod + Into<u32> {
@@ -51,21 +52,51 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
     /// The window at `shift` plus each offset, if that is in bounds for all of `lanes`, of which there is one.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(bytes: &'a SharedBytes, shift: i64, offsets: Vectors<S>, lanes: u64) -> Option<Self> {
+        match Self::of_run(bytes, 0..bytes.len(), shift as u64, offsets, lanes) {
+            Some(run) => Some(run),
+            None => Self::of_chunks(bytes, shift, offsets, lanes),
+        }
+    }
+
+    /// The same, with no look for a run of all 64 lanes.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn of_chunks(bytes: &'a SharedBytes, shift: i64, offsets: Vectors<S>, lanes: u64) -> Option<Self> {
         // The offsets that are in bounds. A sum must not get there by wrapping.
         let (lowest, end) =
             (shift.saturating_neg().max(0), (bytes.len() as i64).saturating_sub(shift).min(1 << 32));
-        let start = i64::from(offsets.leader(lanes)) - lanes::first(lanes) as i64 * i64::from(Self::SIZE);
-        let ramp = Vectors::lane_ids(offsets.simd()) * Self::SIZE + start as u32;
-        let has_room = start >= lowest && start + LANES as i64 * i64::from(Self::SIZE) <= end;
-        let is_run = has_room && (offsets ^ ramp).are_zero(lanes);
-        if !is_run {
-            let span = u32::try_from(end.saturating_sub(lowest).saturating_sub(Self::SIZE.into())).ok()?;
-            if !(offsets - lowest as u32).are_at_most(span, lanes) {
-                return None;
-            }
+        let span = u32::try_from(end.saturating_sub(lowest).saturating_sub(Self::SIZE.into())).ok()?;
+        let window =
+            Window { bytes, offsets: offsets + shift as u32, lanes, run: None, element: PhantomData };
+        if (offsets - lowest as u32).are_at_most(span, lanes) { Some(window) } else { None }
+    }
+
+    /// The same, if the lanes follow each other and there is room for all 64 in the `usable` bytes.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn of_run(
+        bytes: &'a SharedBytes,
+        usable: Range<usize>,
+        shift: u64,
+        offsets: Vectors<S>,
+        lanes: u64,
+    ) -> Option<Self> {
+        let len = LANES as u32 * Self::SIZE;
+        let first = offsets.leader(lanes).checked_sub(lanes::first(lanes) as u32 * Self::SIZE)?;
+        let start = shift.wrapping_add(first.into());
+        let last_start = usable.end.min(bytes.len()).checked_sub(len as usize)?;
+        let ramp = Vectors::lane_ids(offsets.simd()) * Self::SIZE + first;
+        if !(usable.start as u64..=last_start as u64).contains(&start)
+            || first > !len
+            || !(offsets ^ ramp).are_zero(lanes)
+        {
+            return None;
         }
-        let run = is_run.then_some(start.wrapping_add(shift) as u32);
-        Some(Window { bytes, offsets: offsets + shift as u32, lanes, run, element: PhantomData })
+        Some(Window {
+            bytes,
+            offsets: offsets + shift as u32,
+            lanes,
+            run: Some(start as u32),
+            element: PhantomData,
+        })
     }
 
     /// The same places in a table of the same size, such as a shadow.
@@ -80,15 +111,15 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         self.lanes >> (CHUNK * chunk) & 0xffff
     }
 
-    /// A chunk with no active lane is given the first active lane's offset.
+    /// `words` are the offsets. A chunk with no active lane is given the first active lane's offset.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn pattern(&self, chunk: usize) -> Pattern<S> {
+    fn pattern(&self, words: &Words, chunk: usize) -> Pattern<S> {
         let (simd, active, offsets) = (self.offsets.simd(), self.active(chunk), self.offsets.0[chunk]);
         if active == 0 {
-            return Pattern::Same(self.offsets.leader(self.lanes));
+            return Pattern::Same(words[lanes::first(self.lanes)]);
         }
         let leader = lanes::first(active) % CHUNK;
-        let lead = if leader == 0 { offsets.to_array()[0] } else { offsets.to_array()[leader] };
+        let lead = words[CHUNK * chunk + leader];
         let start = lead.wrapping_sub(leader as u32 * Self::SIZE);
         let ramp = Vectors::lane_ids(simd).0[0] * Self::SIZE + start;
         if offsets.simd_ne(lead).to_bitmask() & active == 0 {
@@ -117,7 +148,10 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
                 let step = CHUNK as u32 * Self::SIZE;
                 each_chunk!(chunk => self.load_chunk(Pattern::Consecutive(start + chunk as u32 * step)))
             }
-            None => each_chunk!(chunk => self.load_chunk(self.pattern(chunk))),
+            None => {
+                let words = self.offsets.words();
+                each_chunk!(chunk => self.load_chunk(self.pattern(&words, chunk)))
+            }
         };
         let mut rows = [self.offsets; N];
         for i in 0..N {
@@ -174,11 +208,16 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         words
     }
 
-    /// Of lanes that write one place, the highest wins. Unless other threads share the bytes, those of
-    /// inactive lanes may be written back as they are.
+    /// Unless other threads share the bytes, those of inactive lanes may be written back as they are.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn is_stored_whole(&self, is_shared: bool) -> bool {
+        self.run.is_some() && (self.lanes == ALL_LANES || !is_shared)
+    }
+
+    /// Of lanes that write one place, the highest wins.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn store(&self, mut rows: [Vectors<S>; N], is_shared: bool) {
-        let Some(start) = self.run.filter(|_| self.lanes == ALL_LANES || !is_shared) else {
+        let Some(start) = self.run.filter(|_| self.is_stored_whole(is_shared)) else {
             return self.store_by_chunks(&rows);
         };
         if self.lanes != ALL_LANES {
@@ -186,15 +225,17 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
                 *row = row.select(self.lanes, old);
             }
         }
-        // SAFETY: A run has room for all lanes.
-        each_chunk!(chunk => unsafe { self.store_chunk(&rows, chunk, start + (chunk * CHUNK) as u32 * Self::SIZE) });
+        each_chunk!(chunk => {
+            // SAFETY: A run has room for all lanes.
+            unsafe { self.store_chunk(&rows, chunk, start + (chunk * CHUNK) as u32 * Self::SIZE) }
+        });
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn store_by_chunks(&self, rows: &[Vectors<S>; N]) {
-        let mut pending = self.lanes;
+        let (offsets, mut pending) = (self.offsets.words(), self.lanes);
         each_chunk!(chunk => {
-            if let (0xffff, Pattern::Consecutive(start)) = (self.active(chunk), self.pattern(chunk))
+            if let (0xffff, Pattern::Consecutive(start)) = (self.active(chunk), self.pattern(&offsets, chunk))
                 && pending.trailing_zeros() as usize == CHUNK * chunk
             {
                 // SAFETY: The pattern says that there is room.
@@ -205,7 +246,7 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         if pending == 0 {
             return;
         }
-        let (offsets, mut words) = (self.offsets.words(), [[0; LANES]; N]);
+        let mut words = [[0; LANES]; N];
         for i in 0..N {
             words[i] = rows[i].words();
         }
@@ -238,9 +279,13 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
 fn to_columns<S: Simd, T: Element, const N: usize>(simd: S, elements: &[[T; N]; CHUNK]) -> [Chunk; N] {
     let flat = elements.as_flattened();
     let mut columns = [[0; CHUNK]; N];
-    for i in 0..N * CHUNK {
-        let (column, lane) = if N == 3 { (i % N, i / N) } else { (i / CHUNK, i % CHUNK) };
-        columns[column][lane] = flat[i].into();
+    if size_of::<T>() == 4 && N != 3 {
+        columns = bytemuck::pod_read_unaligned(bytemuck::bytes_of(elements));
+    } else {
+        for (i, &element) in flat.iter().enumerate() {
+            let (column, lane) = if N == 3 { (i % N, i / N) } else { (i / CHUNK, i % CHUNK) };
+            columns[column][lane] = element.into();
+        }
     }
     for _ in 0..shuffle_rounds(N) {
         let before = columns;
@@ -262,6 +307,9 @@ fn from_columns<S: Simd, T: Element, const N: usize>(simd: S, mut columns: [Chun
                 lanes::vector(simd, &before[i]).interleave(lanes::vector(simd, &before[i + N / 2]));
             (columns[2 * i], columns[2 * i + 1]) = (low.to_array(), high.to_array());
         }
+    }
+    if size_of::<T>() == 4 && N != 3 {
+        return bytemuck::pod_read_unaligned(bytemuck::bytes_of(&columns));
     }
     let mut elements = [[T::zeroed(); N]; CHUNK];
     for (i, element) in elements.as_flattened_mut().iter_mut().enumerate() {

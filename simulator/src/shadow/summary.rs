@@ -13,6 +13,8 @@ pub struct Summary {
     /// All of these registers were known in the lanes of `exec` at this epoch, and so still are.
     epoch: u64,
     exec: u64,
+    /// All that the fields below name.
+    used: CellSet,
     reads: CellSet,
     writes: CellSet,
     /// Pairs of which only the active lanes' bits are read.
@@ -63,7 +65,11 @@ impl Summary {
             }
         }
         last_reads.for_each(|cell| summary.read(cell));
-        summary
+        let masks = summary.read_masks.iter().flat_map(|&slot| [slot, slot + 1]).map(Cell::Scalar);
+        let rows = summary.read_lanes.iter().map(|&(row, _)| Cell::Row(row));
+        let mut used = summary.reads;
+        summary.written().chain(masks).chain(rows).for_each(|cell| used.set(cell, true));
+        Summary { used, ..summary }
     }
 
     fn add(&mut self, op: &Op, kernel: &Kernel) {
@@ -108,6 +114,22 @@ impl Summary {
     }
 
     fn admit_anew(&mut self, shadow: &mut Shadow, exec: u64) -> bool {
+        let is_clean =
+            !self.used.scalars.meets(&shadow.scalars.suspects) & !self.used.rows.meets(&shadow.suspects);
+        let is_admitted = is_clean || self.admit_beside_garbage(shadow, exec);
+        if is_admitted {
+            self.exec = if is_clean {
+                ALL_LANES
+            } else {
+                exec | if self.epoch == shadow.epoch.0 { self.exec } else { 0 }
+            };
+            self.epoch = shadow.epoch.0;
+        }
+        is_admitted
+    }
+
+    #[inline(never)]
+    fn admit_beside_garbage(&self, shadow: &mut Shadow, exec: u64) -> bool {
         if self.reads_unknown(shadow, exec) {
             return false;
         }
@@ -118,8 +140,6 @@ impl Summary {
             shadow.suspects.for_each_shared(&self.writes.rows, |row| shadow.set_lanes(row, exec, 0));
         }
         self.written_lanes.iter().for_each(|&(row, lanes)| shadow.set_lanes(row, lanes, 0));
-        self.exec = exec | if self.epoch == shadow.epoch.0 { self.exec } else { 0 };
-        self.epoch = shadow.epoch.0;
         true
     }
 

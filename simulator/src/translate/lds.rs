@@ -107,6 +107,16 @@ impl Builder<'_> {
         let (stride, words) =
             (i32::from(element.bytes) * if stem.ends_with("st64") { 64 } else { 1 }, element.bytes / 4);
         let destination = self.inst.reg(Role::Dst);
+        let address = self.lds_address()?;
+        let is_contiguous = i32::from(modifiers.offset1) * stride
+            == i32::from(modifiers.offset0) * stride + i32::from(element.bytes);
+        if let Some(reg) = destination
+            .filter(|_| is_contiguous && stem.starts_with("read") && address.addressing == Addressing::Lds)
+        {
+            let rows = self.destination_rows(reg);
+            self.load(address.plus(i32::from(modifiers.offset0) * stride), Element::words(2 * words), rows);
+            return Ok(());
+        }
         // The first result must not replace what the second access still needs.
         let mut unclobbered = |role: Role| -> Result<Slot> {
             let reg = self.reg(role)?;

@@ -135,6 +135,8 @@ pub struct Block {
     /// The instruction after the last, or `NOWHERE`.
     pub next: u32,
     pub first: u32,
+    /// The blocks that came next last time, with the branch passed and taken. They are only guesses.
+    pub successors: [u32; 2],
     pub count: u32,
     pub summary: Summary,
     /// What each operation reads and writes.
@@ -234,6 +236,7 @@ impl Translator<'_> {
             summary,
             kernels,
             notes,
+            successors: [u32::MAX; 2],
             waits: Transitions::default(),
         }
     }

@@ -26,13 +26,18 @@ pub fn shorten(ops: &[Op], kernels: &[Kernel], host: Host) -> Shortened {
     let steps = ops.iter().zip(kernels).enumerate();
     let mut steps: Vec<Step> =
         steps.map(|(index, (&op, &kernel))| Step { op, kernel, index, ignores_flag: false }).collect();
-    read_scalars_directly(&mut steps);
+    read_originals(&mut steps);
     remove_unused(&mut steps, ops);
     simplify_additions(&mut steps, host);
     Shortened {
         ops: steps.iter().map(|step| step.op).collect(),
         resume: steps.iter().map(|step| step.index as u16 + 1).collect(),
     }
+}
+
+/// What a lane function reads when it is given this row.
+fn cell_of(row: u16) -> Cell {
+    row.checked_sub(row::SCALARS).map_or(Cell::Row(row), Cell::Scalar)
 }
 
 impl Step {
@@ -48,7 +53,7 @@ impl Step {
         let cells =
             self.kernel.sources.iter().zip(self.op.sources).flat_map(|(port, slot)| port.place.cells(slot));
         cells.map(|cell| match cell {
-            Cell::Row(row @ row::SCALARS..) => Cell::Scalar(row - row::SCALARS),
+            Cell::Row(row) => cell_of(row),
             cell => cell,
         })
     }
@@ -58,15 +63,14 @@ impl Step {
     }
 }
 
-/// Where a row is a copy of a scalar, lane functions take the scalar.
-fn read_scalars_directly(steps: &mut [Step]) {
+/// Where a row is a copy of another or of a scalar, lane functions take the original.
+fn read_originals(steps: &mut [Step]) {
     let mut copies: Vec<(u16, u16)> = Vec::new();
     for step in steps {
         for (port, slot) in step.kernel.sources.iter().zip(&mut step.op.sources) {
             let count = if step.kernel.shape.is_lanewise() { port.place.rows() } else { 0 };
             for row in [&mut slot.low, &mut slot.high].into_iter().take(count) {
-                *row =
-                    copies.iter().find(|(copy, _)| copy == row).map_or(*row, |(_, slot)| row::SCALARS + slot);
+                *row = copies.iter().find(|(copy, _)| copy == row).map_or(*row, |&(_, original)| original);
             }
         }
         let is_memory = step.kernel.rule == Rule::Memory;
@@ -74,10 +78,13 @@ fn read_scalars_directly(steps: &mut [Step]) {
             copies.clear();
         }
         for cell in step.results().chain(step.flags()).chain(step.op.loaded_cells().filter(|_| is_memory)) {
-            copies.retain(|&(row, slot)| cell != Cell::Row(row) && cell != Cell::Scalar(slot));
+            copies.retain(|&(row, original)| cell != Cell::Row(row) && cell != cell_of(original));
         }
-        if step.kernel.shape == Shape::Broadcast {
-            copies.push((step.op.result.low, step.op.sources[0].low));
+        let (copy, original) = (step.op.result.low, step.op.sources[0].low);
+        match step.kernel.shape {
+            Shape::Broadcast => copies.push((copy, row::SCALARS + original)),
+            Shape::Copy if copy != original => copies.push((copy, original)),
+            _ => {}
         }
     }
 }

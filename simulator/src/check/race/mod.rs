@@ -17,7 +17,7 @@ use touch::{Kind, Touch, tag};
 
 use crate::lanes::low_bits;
 use crate::memory::pieces::{self, Piece};
-use crate::memory::{Action, Env, Part, SharedBytes, Space, Window, locate};
+use crate::memory::{Access, Action, Addressing, Env, Part, SharedBytes, Space, Window, locate};
 use crate::op::{self, Body, Handler, Host, Op};
 use crate::registers::Slot;
 use crate::report::{self, Finding};
@@ -25,6 +25,8 @@ use crate::vectors::Vectors;
 use crate::wave::Wave;
 
 const PAGE_WORDS: u64 = 64;
+/// The bits of a packed touch that say whose it is.
+const OWNER: u32 = 1 << tag::SEVERAL | 0xf << tag::WAVE;
 
 /// What the check knows about a whole dispatch.
 #[derive(Debug, Default)]
@@ -55,10 +57,10 @@ impl Races {
     pub fn lookout(&self, access: &Op, host: Host) -> Option<Op> {
         let index = self.sites.binary_search_by_key(&access.inst, |site| site.inst).ok()?;
         let is_plain = self.global.is_none() && !self.sites[index].polls && !self.sites[index].returns;
-        let run: Handler = if is_plain && access.access.bytes.is_multiple_of(4) {
-            host.handler::<Lookout>()
-        } else {
-            op::general::<Lookout>
+        let run: Handler = match access.access {
+            Access { bytes, .. } if !is_plain || !bytes.is_multiple_of(4) => op::general::<Lookout<false>>,
+            Access { addressing: Addressing::Lds, .. } => host.handler::<Lookout<true>>(),
+            _ => host.handler::<Lookout<false>>(),
         };
         Some(Op { run, result: Slot::at(index.min(tag::LAST_SITE as usize) as u16), ..*access })
     }
@@ -106,9 +108,10 @@ fn touch_of(wave: &Wave, op: &Op, phase: u32) -> Touch {
     Touch { phase, kind, several: false, bytes: 0xf, wave: wave.id.wave as u8, site: op.result.low.into() }
 }
 
-struct Lookout;
+/// `PLAIN` says that the addressing is [`Addressing::Lds`].
+struct Lookout<const PLAIN: bool>;
 
-impl Body for Lookout {
+impl<const PLAIN: bool> Body for Lookout<PLAIN> {
     /// Takes whole words of LDS that no other wave has touched in this phase, or only in the same harmless way.
     #[inline(always)]
     fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
@@ -116,8 +119,14 @@ impl Body for Lookout {
         if exec == 0 {
             return true;
         }
-        let addresses =
-            locate(simd, &wave.registers, (op, op.access.addressing), env, Part { byte: 0, size }, exec);
+        let addresses = locate(
+            simd,
+            &wave.registers,
+            (op, if PLAIN { Addressing::Lds } else { op.access.addressing }),
+            env,
+            Part { byte: 0, size },
+            exec,
+        );
         if addresses.space != Space::Lds {
             return addresses.elsewhere.are_zero(exec);
         }
@@ -132,17 +141,18 @@ impl Body for Lookout {
                 return false;
             };
             let [old] = window.load();
-            let mut new = mine;
-            let current = exec & !old.at_most((touch.phase << tag::PHASE) - 1);
-            if current != 0 {
+            let mut new = old.max(mine);
+            let older = (touch.phase << tag::PHASE) - 1;
+            if !old.are_at_most(older, exec) && !((old ^ mine) & OWNER).are_zero(exec) {
+                let current = exec & !old.at_most(older);
                 let difference = old ^ mine;
-                let own = (difference & (1 << tag::SEVERAL | 0xf << tag::WAVE)).equal_to(0);
+                let own = (difference & OWNER).equal_to(0);
                 let alike =
                     if touch.kind == Kind::Write { 0 } else { (difference & 3 << tag::KIND).equal_to(0) };
                 if current & !(own | alike) != 0 {
                     return false;
                 }
-                new = (old | 1 << tag::SEVERAL).select(current & !own, old.max(mine));
+                new = (old | 1 << tag::SEVERAL).select(current & !own, new);
                 if (new ^ old).are_zero(exec) {
                     continue;
                 }
