@@ -55,6 +55,7 @@ fn sized<T: Element, const N: usize>(Access { addressing, action, .. }: Access) 
     match addressing {
         Addressing::Wide => run_or::<T, N, Wide, AnyForm>(action),
         Addressing::Based => run_or::<T, N, Based, AnyForm>(action),
+        Addressing::Lds => run_or::<T, N, Lds, AnyForm>(action),
         _ => any::<T, N>(action),
     }
 }

@@ -1,4 +1,5 @@
-//! The commonest memory operations of all: lanes that lie one after another, away from any garbage.
+//! The commonest memory operations of all: lanes that lie one after another or in one place, as a whole
+//! or by sixteens, away from any garbage.
 //!
 //! These handlers are small enough to need no stack frame. What they do not take goes on to `transfer`.
 
@@ -12,6 +13,7 @@ use super::region::{Local, Region};
 use super::transfer::{self, Form, moves_garbage};
 use super::window::{Element, Window};
 use super::{Addressing, Env, Space};
+use crate::lanes::{ALL_LANES, CHUNK};
 use crate::op::{Body, Handler, Host, Op};
 use crate::registers::Registers;
 use crate::wave::Wave;
@@ -27,6 +29,10 @@ fn run<'a, S: Simd, T: Element, const N: usize, F: Form>(
     let (exec, addressing) = (registers.exec(), F::ADDRESSING?);
 
     let part = Part { byte: 0, size: size_of::<[T; N]>() as u32 };
+    let row = registers.row(op.sources[0].low);
+    if exec & 3 == 3 && row[1].wrapping_sub(row[0]) > part.size {
+        return None;
+    }
     let addresses = match addressing {
         Addressing::Buffer if !op.buffer_descriptor(registers).is_usual_scratch(env.generation) => {
             return None;
@@ -49,7 +55,13 @@ fn run<'a, S: Simd, T: Element, const N: usize, F: Form>(
     };
     let is_global = addresses.space == Space::Global;
     let shift = if is_global { addresses.base.wrapping_sub(region.base) } else { addresses.base };
-    let window = Window::of_run(&region.bytes, usable, shift, addresses.offsets, exec)?;
+    let is_in_rows = exec == ALL_LANES
+        && row[CHUNK].wrapping_sub(row[0]) != CHUNK as u32 * part.size
+        && !matches!(addresses.space, Space::Scratch);
+    let window = match is_in_rows {
+        true => Window::of_rows(&region.bytes, usable, shift, addresses.offsets, exec)?,
+        false => Window::of_run(&region.bytes, usable, shift, addresses.offsets, exec)?,
+    };
     Some((region, window, is_global && env.memory.is_contended))
 }
 

@@ -273,6 +273,16 @@ impl<const N: usize> Body for Update<N> {
             return false;
         }
         target.region.mark_written();
+        if atomic == Atomic::Add && N == 1 && !target.is_shared {
+            // The commonest case gets a loop of its own.
+            let (data, mut old) = (wave.registers.row(data.low), [0; LANES]);
+            target.window.replace_each(|lane, words| {
+                old[lane] = words[0];
+                [Atomic::Add.apply(words[0].into(), data[lane].into(), 0, size, Mode::COMPUTE) as u32; N]
+            });
+            lanes::merge(simd, wave.registers.row_mut(op.result.low), old, exec);
+            return true;
+        }
         let update = Updates {
             bytes: &target.region.bytes,
             offsets: target.window.offsets.words(),
@@ -280,11 +290,7 @@ impl<const N: usize> Body for Update<N> {
             mode: Mode(wave.registers.scalars.get(scalar::MODE)),
             exec,
         };
-        // Naming the commonest case gives it a loop of its own.
-        let old = match (atomic, target.is_shared) {
-            (Atomic::Add, false) => update.apply::<N>(Atomic::Add, false),
-            (atomic, is_shared) => update.apply::<N>(atomic, is_shared),
-        };
+        let old = update.apply::<N>(atomic, target.is_shared);
         for (words, row) in old.iter().zip(op.result.low..).take(N) {
             Vectors::load(simd, words).merge_into(wave.registers.row_mut(row), exec);
         }
@@ -304,19 +310,14 @@ struct Updates<'a> {
 
 impl Updates<'_> {
     /// Returns the low and high words of the old values.
-    #[inline(always)]
     fn apply<const N: usize>(&self, atomic: Atomic, is_shared: bool) -> [Words; 2] {
         let mut old = [[0; LANES]; 2];
         for lane in lanes::each(self.exec) {
             let high = if N == 1 { 0 } else { self.data[1][lane] };
             let data = u64::from(self.data[0][lane]) | u64::from(high) << 32;
-            let value = self.bytes.update(
-                self.offsets[lane] as usize,
-                4 * N,
-                is_shared,
-                #[inline(always)]
-                |old| atomic.apply(old, data, 0, 4 * N as u32, self.mode),
-            );
+            let value = self.bytes.update(self.offsets[lane] as usize, 4 * N, is_shared, |old| {
+                atomic.apply(old, data, 0, 4 * N as u32, self.mode)
+            });
             (old[0][lane], old[1][lane]) = (value as u32, (value >> 32) as u32);
         }
         old

@@ -9,7 +9,7 @@ use fearless_simd::{prelude::*, u32x16};
 use num_traits::AsPrimitive;
 
 use super::bytes::SharedBytes;
-use crate::lanes::{self, ALL_LANES, CHUNK, Chunk, LANES, Words};
+use crate::lanes::{self, ALL_LANES, CHUNK, CHUNKS, Chunk, LANES, Words};
 use crate::vectors::{Vectors, each_chunk};
 
 pub trait Element: Pod + Into<u32> {
@@ -32,9 +32,20 @@ pub struct Window<'a, S: Simd, T, const N: usize> {
     bytes: &'a SharedBytes,
     pub offsets: Vectors<S>,
     lanes: u64,
-    /// Lane 0's offset, if the others follow it one after another and there is room for all 64.
-    pub run: Option<u32>,
+    order: Order,
     element: PhantomData<T>,
+}
+
+/// What is known of the offsets as a whole.
+#[derive(Clone, Copy)]
+enum Order {
+    /// One after another from here, with room for all 64.
+    Run(u32),
+    /// All lanes are active, and each sixteen are [`Pattern::Consecutive`] from these offsets.
+    Rows([u32; CHUNKS]),
+    /// All lanes are active, and each sixteen have one of these offsets.
+    Points([u32; CHUNKS]),
+    Unknown,
 }
 
 /// How sixteen neighbouring lanes address memory. The rows of a 2D work-group differ, so a wave has four.
@@ -65,8 +76,13 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         let (lowest, end) =
             (shift.saturating_neg().max(0), (bytes.len() as i64).saturating_sub(shift).min(1 << 32));
         let span = u32::try_from(end.saturating_sub(lowest).saturating_sub(Self::SIZE.into())).ok()?;
-        let window =
-            Window { bytes, offsets: offsets + shift as u32, lanes, run: None, element: PhantomData };
+        let window = Window {
+            bytes,
+            offsets: offsets + shift as u32,
+            lanes,
+            order: Order::Unknown,
+            element: PhantomData,
+        };
         if (offsets - lowest as u32).are_at_most(span, lanes) { Some(window) } else { None }
     }
 
@@ -94,16 +110,41 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
             bytes,
             offsets: offsets + shift as u32,
             lanes,
-            run: Some(start as u32),
+            order: Order::Run(start as u32),
             element: PhantomData,
         })
+    }
+
+    /// The same, if all lanes are active, and each sixteen follow each other or else each sixteen are alike.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn of_rows(
+        bytes: &'a SharedBytes,
+        usable: Range<usize>,
+        shift: u64,
+        offsets: Vectors<S>,
+        lanes: u64,
+    ) -> Option<Self> {
+        let (simd, words) = (offsets.simd(), offsets.words());
+        let leads = each_chunk!(chunk => words[CHUNK * chunk]);
+        let (step, lanes_with_room) = if words[0] == words[1] { (0, 1) } else { (Self::SIZE, CHUNK as u32) };
+        let ramp = Vectors::lane_ids(simd).0[0] * step;
+        let len = lanes_with_room * Self::SIZE;
+        let starts = usable.start as u64..=usable.end.min(bytes.len()).checked_sub(len as usize)? as u64;
+        let fit = each_chunk!(chunk => leads[chunk] <= !len && starts.contains(&shift.wrapping_add(leads[chunk].into())));
+        let expected = Vectors(each_chunk!(chunk => ramp + leads[chunk]));
+        if lanes != ALL_LANES || fit != [true; CHUNKS] || !(offsets ^ expected).are_zero(ALL_LANES) {
+            return None;
+        }
+        let starts = each_chunk!(chunk => leads[chunk].wrapping_add(shift as u32));
+        let order = if step == 0 { Order::Points(starts) } else { Order::Rows(starts) };
+        Some(Window { bytes, offsets: offsets + shift as u32, lanes, order, element: PhantomData })
     }
 
     /// The same places in a table of the same size, such as a shadow.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn over<'b>(self, bytes: &'b SharedBytes) -> Window<'b, S, T, N> {
         assert!(bytes.len() == self.bytes.len());
-        Window { bytes, offsets: self.offsets, lanes: self.lanes, run: self.run, element: PhantomData }
+        Window { bytes, offsets: self.offsets, lanes: self.lanes, order: self.order, element: PhantomData }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -143,14 +184,22 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
     /// Lanes outside the window get any value.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load(&self) -> [Vectors<S>; N] {
-        let [a, b, c, d] = match self.run {
-            Some(start) => {
+        let [a, b, c, d] = match self.order {
+            Order::Rows(starts) => each_chunk!(chunk => self.load_chunk(Pattern::Consecutive(starts[chunk]))),
+            Order::Points(starts) => each_chunk!(chunk => self.load_chunk(Pattern::Same(starts[chunk]))),
+            Order::Run(start) => {
                 let step = CHUNK as u32 * Self::SIZE;
                 each_chunk!(chunk => self.load_chunk(Pattern::Consecutive(start + chunk as u32 * step)))
             }
-            None => {
+            Order::Unknown => {
                 let words = self.offsets.words();
-                each_chunk!(chunk => self.load_chunk(self.pattern(&words, chunk)))
+                if size_of::<T>() == 4 && matches!(self.pattern(&words, 0), Pattern::Scattered(_)) {
+                    let lead = Vectors::splat(self.offsets.simd(), words[lanes::first(self.lanes)]);
+                    let offsets = self.offsets.select(self.lanes, lead);
+                    each_chunk!(chunk => self.load_chunk(Pattern::Scattered(offsets.0[chunk])))
+                } else {
+                    each_chunk!(chunk => self.load_chunk(self.pattern(&words, chunk)))
+                }
             }
         };
         let mut rows = [self.offsets; N];
@@ -211,13 +260,24 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
     /// Unless other threads share the bytes, those of inactive lanes may be written back as they are.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_stored_whole(&self, is_shared: bool) -> bool {
-        self.run.is_some() && (self.lanes == ALL_LANES || !is_shared)
+        self.whole_chunks(is_shared).is_some()
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn whole_chunks(&self, is_shared: bool) -> Option<[u32; CHUNKS]> {
+        match self.order {
+            Order::Run(start) if self.lanes == ALL_LANES || !is_shared => {
+                Some(each_chunk!(chunk => start + (chunk * CHUNK) as u32 * Self::SIZE))
+            }
+            Order::Rows(starts) => Some(starts),
+            _ => None,
+        }
     }
 
     /// Of lanes that write one place, the highest wins.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn store(&self, mut rows: [Vectors<S>; N], is_shared: bool) {
-        let Some(start) = self.run.filter(|_| self.is_stored_whole(is_shared)) else {
+        let Some(starts) = self.whole_chunks(is_shared) else {
             return self.store_by_chunks(&rows);
         };
         if self.lanes != ALL_LANES {
@@ -226,8 +286,8 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
             }
         }
         each_chunk!(chunk => {
-            // SAFETY: A run has room for all lanes.
-            unsafe { self.store_chunk(&rows, chunk, start + (chunk * CHUNK) as u32 * Self::SIZE) }
+            // SAFETY: Runs and rows have room for all lanes.
+            unsafe { self.store_chunk(&rows, chunk, starts[chunk]) }
         });
     }
 
@@ -257,6 +317,22 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
             }
             // SAFETY: The offset is that of a lane in the window.
             unsafe { self.pointer::<[T; N]>(offsets[lane]).write_unaligned(elements) }
+        }
+    }
+
+    /// Replaces each lane's elements in turn. No other thread may be doing the same.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn replace_each(&self, mut new: impl FnMut(usize, [T; N]) -> [T; N]) {
+        let offsets = self.offsets.words();
+        // SAFETY: The offset is that of a lane in the window.
+        let mut replace = |lane: usize| unsafe {
+            let place = self.pointer::<[T; N]>(offsets[lane]);
+            place.write_unaligned(new(lane, place.read_unaligned()));
+        };
+        if self.lanes == ALL_LANES {
+            (0..LANES).for_each(replace)
+        } else {
+            lanes::each(self.lanes).for_each(&mut replace)
         }
     }
 

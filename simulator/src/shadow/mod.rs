@@ -109,6 +109,7 @@ pub struct Shadow {
     /// For each scalar slot and then each row. Empty until unknown bits have moved.
     origins: Vec<Option<Origin>>,
     epoch: Epoch,
+    epoch_at_reset: u64,
 }
 
 impl Shadow {
@@ -122,16 +123,22 @@ impl Shadow {
             bits: Vec::new(),
             origins: Vec::new(),
             epoch: Epoch::default(),
+            epoch_at_reset: 0,
         }
     }
 
     /// Becomes a copy of a shadow that has no partly unknown lanes.
     pub fn reset(&mut self, start: &Shadow) {
-        self.scalars.clone_from(&start.scalars);
+        self.scalars.suspects = start.scalars.suspects;
+        // Only new unknown bits change these.
+        if self.epoch_at_reset != self.epoch.0 {
+            self.scalars.bits = start.scalars.bits;
+        }
         self.suspects = start.suspects;
         self.rows[row::VGPRS.into()..].copy_from_slice(&start.rows[row::VGPRS.into()..]);
         self.forget_origins();
         self.epoch.0 += 1;
+        self.epoch_at_reset = self.epoch.0;
     }
 
     /// If an operation that has only its ports reads nothing unknown, marks what it writes as known and returns true.
