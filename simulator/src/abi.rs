@@ -39,7 +39,7 @@ impl CallingConvention {
     pub fn preserves_scalar(self, index: u16) -> bool {
         match (self, index) {
             (_, STACK_POINTER | FRAME_POINTER | 96..) => true,
-            (CallingConvention::C, _) => index >= STACK_POINTER && index / 8 % 2 == 0,
+            (CallingConvention::C, _) => index >= STACK_POINTER && (index / 8).is_multiple_of(2),
             (CallingConvention::Graphics, _) => matches!(index, 4..RETURN_ADDRESS | 64..),
         }
     }

@@ -108,6 +108,31 @@ fn touch_of(wave: &Wave, op: &Op, phase: u32) -> Touch {
     Touch { phase, kind, several: false, bytes: 0xf, wave: wave.id.wave as u8, site: op.result.low.into() }
 }
 
+/// The packed touches after a new one, unless some lane needs a closer look.
+#[inline(always)]
+fn marked<S: Simd>(old: Vectors<S>, touch: Touch, exec: u64) -> Option<Vectors<S>> {
+    const KIND: u32 = 3 << tag::KIND;
+    let (mine, older) = (Vectors::splat(old.simd(), touch.packed()), (touch.phase << tag::PHASE) - 1);
+    if old.are_at_most(older, exec) {
+        return Some(mine);
+    }
+    let (current, difference) = (exec & !old.at_most(older), old ^ mine);
+    let own = (difference & OWNER).equal_to(0);
+    let harmless = match touch.kind {
+        Kind::Write => own,
+        // A read and an atomic differ in both bits.
+        _ => own & !(difference & KIND).equal_to(KIND) | (difference & KIND).equal_to(0),
+    };
+    if current & !harmless != 0 {
+        return None;
+    }
+    Some(if current & !own == 0 {
+        old.max(mine)
+    } else {
+        (old | 1 << tag::SEVERAL).select(current & !own, old.max(mine))
+    })
+}
+
 /// `PLAIN` says that the addressing is [`Addressing::Lds`].
 struct Lookout<const PLAIN: bool>;
 
@@ -135,28 +160,11 @@ impl<const PLAIN: bool> Body for Lookout<PLAIN> {
             return false;
         }
         let touch = touch_of(wave, op, env.history.lds_phase());
-        let mine = Vectors::splat(simd, touch.packed());
         for byte in (0..size).step_by(4) {
             let Some(window) = Window::<S, u32, 1>::new(table, byte.into(), addresses.offsets, exec) else {
                 return false;
             };
-            let [old] = window.load();
-            let mut new = old.max(mine);
-            let older = (touch.phase << tag::PHASE) - 1;
-            if !old.are_at_most(older, exec) && !((old ^ mine) & OWNER).are_zero(exec) {
-                let current = exec & !old.at_most(older);
-                let difference = old ^ mine;
-                let own = (difference & OWNER).equal_to(0);
-                let alike =
-                    if touch.kind == Kind::Write { 0 } else { (difference & 3 << tag::KIND).equal_to(0) };
-                if current & !(own | alike) != 0 {
-                    return false;
-                }
-                new = (old | 1 << tag::SEVERAL).select(current & !own, new);
-                if (new ^ old).are_zero(exec) {
-                    continue;
-                }
-            }
+            let Some(new) = marked(window.load()[0], touch, exec) else { return false };
             window.store([new], false);
         }
         true
@@ -278,8 +286,16 @@ impl Watch<'_, '_> {
         if !self.env.log.is_new(report::Kind::Race, self.op.inst) {
             return;
         }
-        let (verb, _) = verbs(touch_of(self.wave, self.op, 0).kind);
-        let (earlier_verb, past) = verbs(old.kind);
+        let is_known = piece.space == Space::Global || old.site < tag::LAST_SITE;
+        let cause = self.env.races.sites.get(old.site as usize).filter(|_| is_known);
+        let kind = touch_of(self.wave, self.op, 0).kind;
+        // A read that was kept as a write also stands for an atomic, whose place is forgotten.
+        let (cause, earlier) = match cause {
+            Some(site) if site.only_reads && kind == Kind::Read => (None, Kind::Atomic),
+            Some(site) if site.only_reads => (cause, Kind::Read),
+            _ => (cause, old.kind),
+        };
+        let ((verb, _), (earlier_verb, past)) = (verbs(kind), verbs(earlier));
         let other = match group {
             Some(group) if u64::from(group) == self.wave.group_index => "another work-group".into(),
             Some(group) => format!("work-group {group}"),
@@ -293,8 +309,6 @@ impl Watch<'_, '_> {
             self.wave.id.wave, piece.address
         );
         let mut finding = Finding { lanes: Some(self.lanes), ..Finding::new(report::Kind::Race, message) };
-        let is_known = piece.space == Space::Global || old.site < tag::LAST_SITE;
-        let cause = self.env.races.sites.get(old.site as usize).filter(|_| is_known);
         finding.related.extend(
             cause.map(|site| (self.env.log.line(site.inst), format!("{other} {earlier_verb} it here"))),
         );

@@ -17,6 +17,7 @@ pub struct Site {
     pub polls: bool,
     /// It is an atomic that returns the old value.
     pub returns: bool,
+    pub only_reads: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,6 +100,7 @@ pub fn sites(program: &Program, code: Range<usize>, everything: bool) -> Vec<Sit
             inst: index as u32,
             polls: returns && polls(program, index),
             returns: returns && effect == Effect::Atomic,
+            only_reads: effect == Effect::Read,
         }
     };
     accesses.iter().filter(|&&(index, _)| can_conflict(phase(index))).map(site).collect()

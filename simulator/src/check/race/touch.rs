@@ -68,6 +68,13 @@ impl Touch {
     pub fn followed_by(self, new: Touch, is_other: bool) -> Touch {
         let overlaps = self.bytes & new.bytes != 0;
         match self.kind.cmp(&new.kind) {
+            // Together, a read and an atomic conflict with all that a write does.
+            _ if overlaps && !is_other && (self.kind, new.kind) == (Kind::Atomic, Kind::Read) => {
+                Touch { kind: Kind::Write, ..new }
+            }
+            _ if overlaps && !is_other && (self.kind, new.kind) == (Kind::Read, Kind::Atomic) => {
+                Touch { kind: Kind::Write, ..self }
+            }
             std::cmp::Ordering::Equal if !is_other => Touch { bytes: self.bytes | new.bytes, ..self },
             std::cmp::Ordering::Equal if overlaps && new.kind != Kind::Write => {
                 Touch { several: true, bytes: self.bytes & new.bytes, ..self }
