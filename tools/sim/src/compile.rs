@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use codegen::ir::{FunctionId, Module};
-use codegen::{Bug, CompileError, ErrorKind, OptLevel, Options, pipeline};
+use codegen::{Bug, CompileError, OptLevel, Options, ParseError, pipeline};
 use isa_spec::Target;
-use simulator::{Finding, Kind};
 use tracing::info_span;
 use view::{Diagnostic, Source, did_you_mean, listed};
 
@@ -127,13 +126,21 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 }
 
 pub fn parse(source: &Source) -> Result<Module, Failure> {
-    info_span!("parse").in_scope(|| codegen::parse(&source.text)).map_err(|error| {
-        let line = source.line(error.line).unwrap_or_default();
-        let mut columns =
-            line.char_indices().skip(error.column as usize - 1).map(|(at, c)| at..at + c.len_utf8());
-        let columns = columns.next().unwrap_or(line.len()..line.len());
-        Failure::new(Diagnostic::error(error.message).at(error.line, columns), Some(source))
-    })
+    let module = info_span!("parse").in_scope(|| codegen::parse(&source.text));
+    module.map_err(|error| Failure::new(explain_parse_error(&error, source), Some(source)))
+}
+
+pub fn explain_parse_error(error: &ParseError, source: &Source) -> Diagnostic {
+    let line = source.line(error.line).unwrap_or_default();
+    let mut columns =
+        line.char_indices().skip(error.column as usize - 1).map(|(at, c)| at..at + c.len_utf8());
+    Diagnostic::error(&error.message).at(error.line, columns.next().unwrap_or(line.len()..line.len()))
+}
+
+pub fn no_such_function<'a>(name: &str, names: impl Iterator<Item = &'a str> + Clone) -> Diagnostic {
+    let help = did_you_mean(name, names.clone())
+        .unwrap_or_else(|| format!("it has {}", listed(names, MOST_FUNCTIONS_LISTED)));
+    Diagnostic::error(format!("there is no function `{name}`")).help(help)
 }
 
 /// The first chip that a function's `target-cpu` names, or else the default.
@@ -151,13 +158,8 @@ pub fn chosen_functions(
     let matching = module.definitions().filter(|(_, function)| name.is_none_or(|name| function.name == name));
     match (matching.map(|(id, _)| id).collect::<Vec<_>>(), name) {
         (none, Some(name)) if none.is_empty() => {
-            let names = || module.definitions().map(|(_, function)| function.name.as_str());
-            let help = did_you_mean(name, names())
-                .unwrap_or_else(|| format!("it has {}", listed(names(), MOST_FUNCTIONS_LISTED)));
-            Err(Failure::new(
-                Diagnostic::error(format!("there is no function `{name}`")).help(help),
-                Some(source),
-            ))
+            let names: Vec<_> = module.definitions().map(|(_, function)| function.name.as_str()).collect();
+            Err(Failure::new(no_such_function(name, names.into_iter()), Some(source)))
         }
         (functions, _) => Ok(functions),
     }
@@ -171,18 +173,8 @@ pub fn compile(module: &Module, functions: &[FunctionId], options: &Options) -> 
     (compilation.assembly, compilation.errors)
 }
 
-pub fn finding(error: &CompileError) -> Finding {
-    let (kind, message) = match error.kind {
-        ErrorKind::Verifier => (Kind::Verifier, error.to_string()),
-        ErrorKind::Failure => (Kind::CompilerCrash, error.to_string()),
-        ErrorKind::Unsupported | ErrorKind::Usage => (Kind::Unsupported, error.message.clone()),
-    };
-    let message = format!("cannot compile `{}`: {message}", error.function);
-    Finding { line: Some(error.line), ..Finding::new(kind, message) }
-}
-
 pub fn show_errors(errors: &[CompileError], source: &Source) -> Status {
-    let statuses = errors.iter().map(finding).map(|finding| {
+    let statuses = errors.iter().map(difftest::compile_finding).map(|finding| {
         console::tell(&Diagnostic::from(&finding).render(Some(source)));
         finding.kind.verdict().into()
     });

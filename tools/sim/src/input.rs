@@ -26,6 +26,11 @@ pub fn cannot_read(path: &Path, cause: impl std::fmt::Display) -> String {
 
 /// Replaces each directory by the programs in it, in the order of their names.
 pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
+    expand_to(paths, &PROGRAM_EXTENSIONS)
+}
+
+/// As [`expand`], taking only files with these endings from directories.
+pub fn expand_to(paths: &[PathBuf], extensions: &[&str]) -> Result<Vec<PathBuf>, String> {
     let mut files = Vec::new();
     for path in paths {
         if is_stdin(path) || !path.is_dir() {
@@ -36,10 +41,10 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
         let mut entries: Vec<PathBuf> = entries.map_err(|error| cannot_read(path, error))?;
         entries.sort();
         let (programs, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| {
-            entry.is_file() && PROGRAM_EXTENSIONS.iter().any(|extension| has_extension(entry, extension))
+            entry.is_file() && extensions.iter().any(|extension| has_extension(entry, extension))
         });
         if programs.is_empty() {
-            let endings = PROGRAM_EXTENSIONS.join(", .");
+            let endings = extensions.join(", .");
             return Err(format!("{} has no file that ends in .{endings}", path.display()));
         }
         if !others.is_empty() {

@@ -1,15 +1,18 @@
 //! The `sim` command.
 
+mod check;
 mod compile;
+mod compiler;
 mod console;
 mod input;
 mod launch;
 mod progress;
+mod replay;
 mod run;
 
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::fmt::format::FmtSpan;
 use view::Diagnostic;
 
@@ -37,11 +40,14 @@ enum Command {
     /// Compile LLVM IR to assembly with the built-in compiler
     #[command(after_help = EXIT_STATUS)]
     Compile(compile::CompileCommand),
+    /// Compile LLVM IR, run the code, and compare it with what the IR means
+    #[command(after_help = EXIT_STATUS)]
+    Check(Box<check::CheckCommand>),
     #[command(
         hide = true,
         disable_help_flag = true,
         name = "learn",
- aliases = ["check",  "diff", "fuzz", "reduce", "bisect", "asm", "disasm", "trace", "debug", "explain"]
+ aliases = [  "diff", "fuzz", "reduce", "bisect", "asm", "disasm", "trace", "debug", "explain"]
     )]
     Reserved(Anything),
 }
@@ -53,7 +59,9 @@ struct Anything {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let own_matches = matches.subcommand().map_or(&matches, |(_, own)| own);
     if cli.verbose > 0 {
         tracing_subscriber::fmt()
             .with_max_level(if cli.verbose == 1 { tracing::Level::DEBUG } else { tracing::Level::TRACE })
@@ -66,6 +74,7 @@ fn main() -> ExitCode {
     let status = match cli.command {
         Command::Run(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Compile(command) => command.execute().unwrap_or_else(Failure::show),
+        Command::Check(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
         Command::Reserved(_) => {
             let help = "`sim --help` lists those that are".to_string();
             console::tell(

@@ -44,3 +44,36 @@ fn describe(progress: &Progress, elapsed: Duration) -> String {
     };
     format!("running for {} s: {instructions}{groups}", elapsed.as_secs())
 }
+
+/// Shows how many files are done, while their results are waited for.
+pub struct Tally {
+    total: usize,
+    start: Instant,
+}
+
+impl Tally {
+    pub fn new(total: usize) -> Tally {
+        Tally { total, start: Instant::now() }
+    }
+
+    /// The next result, if any more can come. The line is gone again by then, so that results can be printed.
+    pub fn wait<T>(&self, results: &mpsc::Receiver<T>, done: usize) -> Option<T> {
+        let mut width = 0;
+        loop {
+            if self.start.elapsed() >= INTERVAL && io::stderr().is_terminal() {
+                let line = format!(
+                    "checking for {} s: {done} of {}",
+                    self.start.elapsed().as_secs(),
+                    counted(self.total as u64, "file")
+                );
+                width = line.len();
+                console::tell(&format!("\r{line}"));
+            }
+            let result = results.recv_timeout(INTERVAL);
+            if !matches!(result, Err(RecvTimeoutError::Timeout)) {
+                (width > 0).then(|| console::tell(&format!("\r{:width$}\r", "")));
+                return result.ok();
+            }
+        }
+    }
+}

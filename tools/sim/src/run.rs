@@ -75,7 +75,7 @@ impl Session {
         let (assembly, errors) = compile::compile(&module, &functions, &self.compiler.options(target)?);
         let mut status = Status::Ok;
         for error in &errors {
-            let finding = compile::finding(error);
+            let finding = difftest::compile_finding(error);
             let text = Diagnostic::from(&finding).render(Some(source));
             status = status.max(self.not_run(source, Some(&error.function), &[finding], &text)?);
         }

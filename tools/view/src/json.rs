@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use difftest::{FunctionReport, Located, Text};
 use serde::Serialize;
 use simulator::{Finding, Report, Verdict};
 
@@ -20,6 +21,19 @@ pub struct JsonLine<'a> {
     notes: &'a [String],
     #[serde(flatten)]
     graphics: JsonGraphics,
+    #[serde(flatten)]
+    check: Option<JsonCheck<'a>>,
+}
+
+/// What a comparison with the IR adds.
+#[derive(Serialize)]
+struct JsonCheck<'a> {
+    chip: &'a str,
+    compiled: bool,
+    launches: u32,
+    compared: u64,
+    seed: Option<u64>,
+    replay: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -31,6 +45,9 @@ struct JsonFinding<'a> {
     wave: Option<JsonWave>,
     related: Vec<JsonRelated<'a>>,
     details: &'a [String],
+    /// The text that the lines are in, where there are two.
+    #[serde(rename = "in", skip_serializing_if = "Option::is_none")]
+    text: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -56,6 +73,22 @@ impl<'a> JsonLine<'a> {
         }
     }
 
+    pub fn of_check(file: &'a str, report: &'a FunctionReport, replay: Option<&'a str>) -> Self {
+        let FunctionReport { chip, is_compiled: compiled, launches, compared, seed, .. } = *report;
+        let finding = |located: &'a Located| JsonFinding {
+            text: Some(if located.text == Text::Source { "source" } else { "assembly" }),
+            ..JsonFinding::new(&located.finding)
+        };
+        JsonLine {
+            verdict: verdict_name(report.verdict()),
+            instructions: report.instructions,
+            findings: report.findings.iter().map(finding).collect(),
+            notes: &report.notes,
+            check: Some(JsonCheck { chip, compiled, launches, compared, seed, replay }),
+            ..JsonLine::not_run(file, Some(&report.name), &[])
+        }
+    }
+
     /// For a file that needs something which is not implemented.
     pub fn not_run(file: &'a str, function: Option<&'a str>, findings: &'a [Finding]) -> Self {
         JsonLine {
@@ -68,6 +101,7 @@ impl<'a> JsonLine<'a> {
             cycles: None,
             findings: findings.iter().map(JsonFinding::new).collect(),
             notes: &[],
+            check: None,
             graphics: JsonGraphics::default(),
         }
     }
@@ -87,6 +121,7 @@ impl<'a> JsonFinding<'a> {
                 .map(|(line, message)| JsonRelated { line: *line, message })
                 .collect(),
             details: &finding.details,
+            text: None,
         }
     }
 }

@@ -4,6 +4,7 @@
 //! No other escape sequence comes out, whatever a file, a name or a message holds.
 
 mod arguments;
+mod check;
 mod diagnostic;
 mod element;
 mod graphics;
@@ -14,6 +15,7 @@ mod report;
 mod series;
 mod text;
 
+pub use check::{CheckView, Summary};
 pub use diagnostic::{Diagnostic, Source};
 pub use element::Element;
 pub use json::JsonLine;

@@ -27,6 +27,16 @@ pub(crate) fn verdict_name(verdict: Verdict) -> &'static str {
     }
 }
 
+pub(crate) fn styled_verdict(verdict: Verdict) -> String {
+    let colour = match verdict {
+        Verdict::Ok => AnsiColor::Green,
+        Verdict::Inconclusive => AnsiColor::Yellow,
+        Verdict::Bug => AnsiColor::Red,
+    };
+    let style = colour.on_default().bold();
+    format!("{style}{}{style:#}", verdict_name(verdict))
+}
+
 impl ReportView<'_> {
     fn write_state(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Report { args, registers, scc, graphics, .. } = self.report;
@@ -48,13 +58,7 @@ impl ReportView<'_> {
 
     fn write_verdict(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let report = self.report;
-        let colour = match report.verdict() {
-            Verdict::Ok => AnsiColor::Green,
-            Verdict::Inconclusive => AnsiColor::Yellow,
-            Verdict::Bug => AnsiColor::Red,
-        };
-        let style = colour.on_default().bold();
-        write!(f, "{style}{}{style:#}: {}", verdict_name(report.verdict()), printable(&report.function))?;
+        write!(f, "{}: {}", styled_verdict(report.verdict()), printable(&report.function))?;
         if self.brief {
             write!(f, " in {}", printable(&self.source.name))?;
         }

@@ -109,6 +109,26 @@ impl Plan {
         }
     }
 
+    /// For a command whose reference is the IR, and which makes many runs.
+    pub fn for_comparison(options: LaunchOptions, programs: &[PathBuf]) -> Result<Plan, Failure> {
+        let only_for_runs = [
+            (!options.dumps.is_empty(), "--dump"),
+            (options.render.is_some(), "--render"),
+            (options.stage.is_some(), "--stage"),
+            (options.timing, "--timing"),
+        ];
+        if let Some((_, option)) = only_for_runs.into_iter().find(|&(is_given, _)| is_given) {
+            return Err(format!("{option} is an option of `sim run` only").into());
+        }
+        let plan = Plan::new(options, programs, false)?;
+        if !plan.expected.is_empty() || !plan.dumps.is_empty() || plan.render.is_some() {
+            let note =
+                "the launch file's expected results and outputs are not used: the IR says what is right";
+            crate::console::tell(&view::Diagnostic::note(note).render(None));
+        }
+        Ok(Plan { launch: Launch { render: None, ..plan.launch }, ..plan })
+    }
+
     /// The last run takes the buffers themselves, and earlier ones get copies.
     pub fn launch(&mut self, function: Option<String>, is_last: bool) -> Launch {
         let launch = if is_last { std::mem::take(&mut self.launch) } else { self.launch.clone() };

@@ -1,0 +1,216 @@
+//! From source text to a verdict on each of its functions.
+
+mod compare;
+mod convention;
+mod explain;
+mod report;
+mod stage;
+mod trial;
+
+use std::sync::Arc;
+
+use codegen::ir::{CallingConv, FunctionId, Module};
+use isa_spec::{AsmError, FunctionKind, InvalidFunction, Program, Target};
+use rayon::prelude::*;
+use simulator::{Finding, Kind, Launch, Verdict};
+
+use crate::compiler::{Batch, Compiler, Dialect, Output, Source};
+use crate::interpret::Interpreter;
+pub use report::{FunctionReport, Located, Text};
+pub use trial::Subject;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Default: what the compiler's command or the function says, else gfx900.
+    pub target: Option<&'static Target>,
+    /// What is given of each launch, and the seed of the first. Without a function, all are checked.
+    pub launch: Launch,
+    /// How many launches to try, each with the next seed. Default: one of each kind, or one if all is given.
+    pub launches: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CheckError {
+    #[error("{0}")]
+    Parse(#[from] codegen::ParseError),
+    #[error("the file defines no function `{name}`")]
+    NoSuchFunction { name: String, candidates: Vec<String> },
+    /// The options do not suit a function.
+    #[error("{0}")]
+    Usage(String),
+    /// The compiler cannot be run, on any input.
+    #[error("{0}")]
+    Compiler(String),
+}
+
+/// Compiles the functions of a module and compares each with its IR. The reports are in the order of the text.
+/// Functions are checked in parallel, on the current rayon pool.
+pub fn check(text: &str, compiler: &Compiler, options: &Options) -> Result<Vec<FunctionReport>, CheckError> {
+    check_module(&codegen::parse(text)?, text, compiler, options)
+}
+
+/// As [`check`], for a module that is already at hand. Only an outside compiler needs its text.
+pub fn check_module(
+    module: &Module,
+    text: &str,
+    compiler: &Compiler,
+    options: &Options,
+) -> Result<Vec<FunctionReport>, CheckError> {
+    let names = || module.definitions().map(|(_, function)| function.name.to_string());
+    if let Some(name) = options.launch.function.clone().filter(|name| !names().any(|known| known == *name)) {
+        return Err(CheckError::NoSuchFunction { name, candidates: names().collect() });
+    }
+    let interpreter = Interpreter::new(module, compiler.liberties());
+    let checker = Checker { source: Source { text, module }, compiler, options, interpreter };
+    let (batches, refused) = compiler.batches(module, options.target);
+    let refused = refused.into_iter().filter(|&(id, _)| checker.is_wanted(id));
+    let mut reports: Vec<_> =
+        refused.map(|(id, finding)| (id, checker.not_run(id, "", Text::Source, finding))).collect();
+    for batch in batches {
+        reports.extend(checker.check_batch(batch, true)?);
+    }
+    reports.sort_by_key(|&(id, _)| id);
+    Ok(reports.into_iter().map(|(_, report)| report).collect())
+}
+
+struct Checker<'a> {
+    source: Source<'a>,
+    compiler: &'a Compiler,
+    options: &'a Options,
+    interpreter: Interpreter<'a>,
+}
+
+/// A compiler's output, assembled.
+struct Assembled<'a> {
+    batch: &'a Batch,
+    text: &'a Arc<str>,
+    program: Result<(Program, Vec<InvalidFunction>), Vec<AsmError>>,
+}
+
+impl Checker<'_> {
+    fn is_wanted(&self, id: FunctionId) -> bool {
+        self.options.launch.function.as_ref().is_none_or(|name| self.source.module.functions[id].name == name)
+    }
+
+    fn not_run(&self, id: FunctionId, chip: &'static str, text: Text, finding: Finding) -> FunctionReport {
+        let function = &self.source.module.functions[id];
+        let findings = vec![Located { text, finding }];
+        FunctionReport {
+            name: function.name.to_string(),
+            line: function.line,
+            chip,
+            findings,
+            ..FunctionReport::default()
+        }
+    }
+
+    fn check_batch(
+        &self,
+        batch: Batch,
+        may_retry: bool,
+    ) -> Result<Vec<(FunctionId, FunctionReport)>, CheckError> {
+        let mut reports = Vec::new();
+        for Output { batch, assembly } in
+            self.compiler.compile(self.source, batch, &|id| self.is_wanted(id))?
+        {
+            let wanted = batch.functions.par_iter().copied().filter(|&id| self.is_wanted(id));
+            let part: Result<Vec<_>, CheckError> = match &assembly {
+                Err(finding) => wanted
+                    .map(|id| Ok((id, self.not_run(id, batch.target.name, Text::Source, finding.clone()))))
+                    .collect(),
+                Ok(text) => {
+                    let assembled =
+                        Assembled { batch: &batch, text, program: self.assemble(text, batch.target) };
+                    wanted
+                        .map(|id| {
+                            Ok((
+                                id,
+                                self.check_or_retry(id, &assembled, may_retry && batch.functions.len() > 1)?,
+                            ))
+                        })
+                        .collect()
+                }
+            };
+            reports.extend(part?);
+        }
+        Ok(reports)
+    }
+
+    fn assemble(
+        &self,
+        text: &str,
+        target: &'static Target,
+    ) -> Result<(Program, Vec<InvalidFunction>), Vec<AsmError>> {
+        let _span = tracing::debug_span!("assemble").entered();
+        let (mut program, left_out) = isa_spec::assemble_valid_functions(text, Some(target))?;
+        program.may_have_graphics_calls =
+            self.source.module.functions.values().any(|function| function.calling_conv == CallingConv::Gfx);
+        Ok((program, left_out))
+    }
+
+    /// PAL metadata merges the settings of all shaders of one stage. A shader that fails under the settings that
+    /// had to be guessed is compiled alone, as is a function whose file cannot be assembled.
+    fn check_or_retry(
+        &self,
+        id: FunctionId,
+        assembled: &Assembled,
+        may_retry: bool,
+    ) -> Result<FunctionReport, CheckError> {
+        let report = self.check_function(id, assembled)?;
+        let is_guessed = |function: &isa_spec::Function| {
+            function.name == report.name
+                && matches!(&function.kind, FunctionKind::Entry(entry) if entry.guessed != Default::default())
+        };
+        let is_doubtful = match &assembled.program {
+            Ok((program, _)) => {
+                report.verdict() != Verdict::Ok
+                    && report.instructions > 0
+                    && program.functions.iter().any(is_guessed)
+            }
+            Err(_) => true,
+        };
+        if !may_retry || !is_doubtful {
+            return Ok(report);
+        }
+        let alone = self.check_batch(Batch { functions: vec![id], ..*assembled.batch }, false)?;
+        Ok(alone.into_iter().next().map_or(report, |(_, report)| report))
+    }
+
+    fn check_function(&self, id: FunctionId, assembled: &Assembled) -> Result<FunctionReport, CheckError> {
+        let (function, target) = (&self.source.module.functions[id], assembled.batch.target);
+        let _span = tracing::info_span!("check", function = function.name.as_str()).entered();
+        let invalid = |errors: &[AsmError]| {
+            let error = &errors[0];
+            let message =
+                format!("the compiler's output cannot be assembled for {}: {}", target.name, error.message);
+            // The built-in compiler knows what the chip has. Another passes on what the source asks for.
+            let kind = if matches!(self.compiler, Compiler::Builtin(_)) {
+                Kind::Verifier
+            } else {
+                Kind::Unsupported
+            };
+            let finding = Finding { line: Some(error.line), ..Finding::new(kind, message) };
+            FunctionReport { is_compiled: true, ..self.not_run(id, target.name, Text::Assembly, finding) }
+        };
+        let mut report = match &assembled.program {
+            Err(errors) => invalid(errors),
+            Ok((program, left_out)) => match left_out.iter().find(|invalid| function.name == invalid.name) {
+                Some(function) => invalid(&function.errors),
+                None => {
+                    let dialect = |usual: Dialect| match convention::Placement::needs_dialect(
+                        &self.source.module.pool.types,
+                        function,
+                        usual,
+                    ) {
+                        true => self.compiler.dialect(target),
+                        false => usual,
+                    };
+                    Subject { interpreter: &self.interpreter, function: id, program, dialect: &dialect }
+                        .check(self.options)?
+                }
+            },
+        };
+        report.assembly = Some(assembled.text.clone());
+        Ok(report)
+    }
+}

@@ -1,0 +1,18 @@
+//! Compares compiled code with what its LLVM IR means.
+//!
+//! [`check`] takes the text of a module and a [`Compiler`] to a report on each function. Its parts can be
+//! used alone: [`Inputs`] makes up a launch, the [`Interpreter`] runs the IR on it, and a [`Subject`] compares
+//! that with a program in the simulator.
+
+mod check;
+mod compiler;
+mod inputs;
+mod interpret;
+
+pub use check::{CheckError, FunctionReport, Located, Options, Subject, Text, check, check_module};
+pub use compiler::{Command, Compiler, Dialect, compile_finding};
+pub use inputs::{Inputs, Survey};
+pub use interpret::{
+    Doubt, Ending, Export, Interpreter, Liberties, Memory, Outcome, Races, Racing, Scalar, Slot, Stop,
+    StopKind,
+};

@@ -1,0 +1,45 @@
+//! Writes the command that gives a finding again.
+
+use clap::ArgMatches;
+use clap::parser::ValueSource;
+
+/// The options that were on the command line, each as one word, but for those with these ids.
+pub fn options<Command: clap::Args>(matches: &ArgMatches, left_out: &[&str]) -> Vec<String> {
+    let command = Command::augment_args(clap::Command::new(""));
+    let mut words = Vec::new();
+    for arg in command.get_arguments().filter(|arg| !left_out.contains(&arg.get_id().as_str())) {
+        let id = arg.get_id().as_str();
+        let name = arg
+            .get_long()
+            .map(|long| format!("--{long}="))
+            .or(arg.get_short().map(|short| format!("-{short}")));
+        let (Some(name), Some(ValueSource::CommandLine)) = (name, matches.value_source(id)) else { continue };
+        if arg.get_action().takes_values() {
+            words.extend(
+                matches.get_raw(id).into_iter().flatten().map(|value| format!("{name}{}", value.display())),
+            );
+        } else {
+            words.push(name.trim_end_matches('=').into());
+        }
+    }
+    words
+}
+
+/// Quoted for a POSIX shell.
+pub fn command<'a>(subcommand: &str, file: &str, options: impl Iterator<Item = &'a String>) -> String {
+    let quote =
+        |word: &str| shlex::Quoter::new().allow_nul(true).quote(word).map(String::from).unwrap_or_default();
+    let file = match file {
+        "<stdin>" => "-".into(),
+        _ if file.starts_with('-') => format!("./{file}"),
+        _ => file.into(),
+    };
+    let option = |word: &String| match word.split_once('=') {
+        Some((name, value)) if value.starts_with('-') => format!("{name}={}", quote(value)),
+        Some((name, value)) => format!("{name} {}", quote(value)),
+        None => quote(word),
+    };
+    let words: Vec<String> =
+        ["sim".into(), subcommand.into(), quote(&file)].into_iter().chain(options.map(option)).collect();
+    words.join(" ")
+}
