@@ -61,9 +61,8 @@ class Sim:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.assembly = self.folder / f"{mcpu}.s"
         target = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={mcpu}", f"--rocm-device-lib-path={device_libs}"]
-        execute(
-            ["clang-15", *target, "-O2", "-cl-std=CL1.2", "-S", workloads.source(name), "-o", self.assembly]
-        )
+        self.clang = ["clang-15", *target, "-O2", "-cl-std=CL1.2", "-S", str(workloads.source(name))]
+        execute([*self.clang, "-o", self.assembly])
         self.args = [word for item in enumerate(workload.args) for word in ("--arg", self.argument(*item))]
 
     def argument(self, index: int, value: Array | np.generic) -> str:

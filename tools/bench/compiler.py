@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+"""Compares the built-in compiler with llc -O2 on clang's IR for the kernels of programs/benchmarks.
+
+Both compilers' code runs a part of each kernel's grid. Needs Debian's clang-15, llvm-19 and rocm-device-libs,
+and NumPy. Exits with 1 if the outputs differ. A missed target is shown, and is no failure.
+"""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import runners
+import workloads
+from bench import compare, print_target
+from runners import BenchError, Run, Sim
+
+GRID_DIVISOR = 256
+# clang-15 lays out hidden arguments as version 4 does, but does not say so.
+VERSION_FLAG = '!llvm.module.flags = !{!99999}\n!99999 = !{i32 1, !"amdhsa_code_object_version", i32 400}\n'
+
+
+def cpu_seconds(command: Sequence[str | Path], runs: int) -> float:
+    """The least CPU time that the whole process takes."""
+    times = []
+    for _ in range(runs):
+        start = runners.children_cpu()
+        runners.execute(command)
+        times.append(runners.children_cpu() - start)
+    return min(times)
+
+
+def measure(name: str, options: argparse.Namespace) -> tuple[float, float]:
+    """Prints a row, and returns the ratio of executed instructions and the gain in compile time."""
+    workload = workloads.load(name)
+    sim = Sim([options.sim, "run"], name, workload, options.mcpu, options.device_libs)
+    ir = sim.folder / f"{options.mcpu}.ll"
+    runners.execute([*sim.clang, "-emit-llvm", "-o", ir])
+    ir.write_text(ir.read_text() + VERSION_FLAG)
+
+    def compile_and_run(compiler: list[str], output: str) -> tuple[Run, float]:
+        sim.assembly = sim.folder / output
+        seconds = cpu_seconds([*compiler, ir, "-o", sim.assembly], options.runs)
+        return sim.run(workload.part(GRID_DIVISOR)), seconds
+
+    ours, our_time = compile_and_run([options.sim, "compile", "--kernel", name], "builtin.s")
+    theirs, their_time = compile_and_run([options.llc, "-O2", f"-mcpu={options.mcpu}"], "llc.s")
+    compare(sim, ours, theirs, options.llc)
+    ratio, gain = ours.instructions / theirs.instructions, their_time / our_time
+    counts = f"{ours.instructions:>12}{theirs.instructions:>12}{ratio:>7.2f}"
+    print(f"{name:<12}{counts}{1e3 * our_time:>12.1f}{1e3 * their_time:>9.1f}{gain:>7.1f}", flush=True)
+    return ratio, gain
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kernels", nargs="*", metavar="KERNEL", default=list(workloads.WORKLOADS))
+    parser.add_argument("--sim", default=str(workloads.ROOT / "target" / "release" / "sim"))
+    parser.add_argument("--llc", default="llc-19")
+    parser.add_argument("--mcpu", default="gfx900")
+    parser.add_argument("--runs", type=int, default=5, help="time the best of this many (default 5)")
+    parser.add_argument("--device-libs", default="/usr/lib/x86_64-linux-gnu/amdgcn/bitcode", metavar="DIR")
+    options = parser.parse_args()
+    if unknown := set(options.kernels) - set(workloads.WORKLOADS):
+        parser.error(f"no such kernel: {', '.join(sorted(unknown))}")
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
+    print(f"{'':<12}{'built-in':>12}{'llc':>12}{'ratio':>7}{'built-in ms':>12}{'llc ms':>9}{'gain':>7}")
+    try:
+        ratios, gains = zip(*(measure(name, options) for name in options.kernels), strict=True)
+    except BenchError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    print_target("executed instructions over llc's, geometric mean", statistics.geometric_mean(ratios), 1.25)
+    print_target("executed instructions over llc's, worst", max(ratios), 1.25)
+    print_target("gain in compile time, least", min(gains), 10, at_least=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
