@@ -3,7 +3,7 @@
 use crate::emit::Assembly;
 use crate::ir::{FunctionId, Module};
 use crate::pipeline::{self, Unit};
-use crate::{CompileError, Options};
+use crate::{CompileError, OptLevel, Options};
 
 #[derive(Clone, Debug, Default)]
 pub struct Compilation {
@@ -20,14 +20,16 @@ pub fn compile(module: &Module, options: &Options) -> Compilation {
     compile_functions(module, &module.definitions().map(|(id, _)| id).collect::<Vec<_>>(), options)
 }
 
-/// Compiles some of the functions that have a body. Whatever they call is inlined.
+/// Compiles some of the functions that have a body. Whatever they call is inlined, and `optnone` means `-O0`.
 pub fn compile_functions(module: &Module, functions: &[FunctionId], options: &Options) -> Compilation {
     let (mut compilation, mut pool) = (Compilation::default(), module.pool.clone());
     let mut assembly = Assembly::new(module, options.target);
     for &id in functions {
         let source = &module.functions[id];
         let _span = tracing::debug_span!("function", name = source.name.as_str()).entered();
-        let mut unit = Unit::new(module, id, options, &mut pool);
+        let unoptimized =
+            source.attributes.has("optnone").then(|| Options { opt_level: OptLevel::O0, ..options.clone() });
+        let mut unit = Unit::new(module, id, unoptimized.as_ref().unwrap_or(options), &mut pool);
         let result = pipeline::run(&mut unit).and_then(|()| match &unit.machine {
             Some(machine) if options.stop_after.is_none() => assembly.add(machine, source.linkage, unit.pool),
             _ => {

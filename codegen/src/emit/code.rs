@@ -1,4 +1,4 @@
-//! Writes a function's instructions, labels and branches.
+//! Writes a function's instructions, labels and branches. `; ir:N` names the line that an instruction is from.
 
 use std::fmt::{self, Write};
 
@@ -124,7 +124,8 @@ impl Writer<'_> {
             return writeln!(self.out, "{}", self.function.symbols[symbol as usize]);
         }
         match inst.to_isa(target) {
-            Some(real) => writeln!(self.out, "\t{}", real.display(target)),
+            Some(real) if inst.line == 0 => writeln!(self.out, "\t{}", real.display(target)),
+            Some(real) => writeln!(self.out, "\t{} ; ir:{}", real.display(target), inst.line),
             None if matches!(inst.op, Op::EndIfNoneLive) => self.end_if_none_live(),
             None => writeln!(self.out, "\t; {inst}"),
         }

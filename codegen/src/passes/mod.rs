@@ -4,6 +4,7 @@
 
 pub mod annotate;
 pub mod expand;
+pub mod expand_atomics;
 pub mod fix_irreducible;
 pub mod inline;
 pub mod lcssa;
@@ -16,6 +17,7 @@ pub mod simplify_cfg;
 pub mod structurize;
 pub mod unify_exits;
 pub mod unify_loop_exits;
+pub mod waterfall;
 
 mod hub;
 mod memory_intrinsics;

@@ -75,9 +75,7 @@ impl Selector<'_> {
                 access.align
             ));
         }
-        if space == AddressSpace::PRIVATE {
-            return self.refuse("an atomic in private memory");
-        }
+
         Ok((space, self.address(space, &pointer, 0)))
     }
 

@@ -1,5 +1,8 @@
 //! Phis and terminators.
 
+use std::collections::VecDeque;
+
+use cranelift_entity::SecondaryMap;
 use smallvec::smallvec;
 
 use super::builder::{halves, split};
@@ -7,6 +10,43 @@ use super::{Selected, Selector, Words};
 use crate::CompileError;
 use crate::ir::{self, InstData, Op, Type};
 use crate::mir::{self, Bank, Condition, Effect, Exit, Inst, Phi, Place, Reg, Value};
+
+/// For each block, the next on the shortest way to the function's end, if a wave could be there with no lane on.
+///
+/// That happens when a kill takes the last lanes of a divergent branch. No compare can then be trusted to end a
+/// uniform loop, so each uniform branch goes this way.
+pub fn ways_out(function: &ir::Function) -> SecondaryMap<ir::Block, Option<ir::Block>> {
+    let has =
+        |is_sought: fn(&Op) -> bool| function.instructions().any(|(_, inst)| is_sought(&function[inst].op));
+    let mut ways = SecondaryMap::new();
+    if !function.calling_conv.is_shader()
+        || !has(|op| matches!(op.intrinsic(), Some("llvm.amdgcn.kill" | "llvm.amdgcn.wqm.demote")))
+        || !has(|op| matches!(op, Op::If | Op::Loop))
+    {
+        return ways;
+    }
+    let mut entrances: SecondaryMap<ir::Block, Vec<ir::Block>> = SecondaryMap::new();
+    for &block in &function.layout {
+        let end = &function[function.terminator(block)];
+        let open = match end.op {
+            Op::If | Op::Else => &end.blocks[1..],
+            Op::Loop => &end.blocks[..1],
+            _ => &end.blocks[..],
+        };
+        open.iter().for_each(|&next| entrances[next].push(block));
+    }
+    let mut pending: VecDeque<_> =
+        function.layout.iter().copied().filter(|&block| function.successors(block).is_empty()).collect();
+    while let Some(block) = pending.pop_front() {
+        for &from in &entrances[block] {
+            if ways[from].is_none() {
+                ways[from] = Some(block);
+                pending.push_back(from);
+            }
+        }
+    }
+    ways
+}
 
 impl Selector<'_> {
     /// Makes the machine phis of an IR one when it is first met, from its block or from a predecessor. Returns
@@ -94,7 +134,17 @@ impl Selector<'_> {
             }
             (Op::CondBr, &[taken, otherwise]) => {
                 let mask = self.words(inst.args[0])?[0];
-                Exit::Branch { condition: self.branch_condition(mask), taken, otherwise }
+                match self.ways_out[block] {
+                    None => Exit::Branch { condition: self.branch_condition(mask), taken, otherwise },
+                    Some(way_out) if way_out == inst.blocks[0] => Exit::Branch {
+                        condition: self.branch_if_active(mask, false),
+                        taken: otherwise,
+                        otherwise: taken,
+                    },
+                    Some(_) => {
+                        Exit::Branch { condition: self.branch_if_active(mask, true), taken, otherwise }
+                    }
+                }
             }
             (Op::If | Op::Else, &[otherwise, taken]) => {
                 result = halves(self.open_branch(inst)?);

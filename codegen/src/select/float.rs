@@ -4,7 +4,7 @@ use isa_spec::Generation;
 use smallvec::{SmallVec, smallvec};
 
 use super::builder::{Source, halves};
-use super::divide::{TWO_TO_32, float};
+use super::divide::float;
 use super::word::IntOp;
 use super::{Selected, Selector, Words};
 use crate::ir::{self, BinaryOp, Flags, FloatKind, FloatPredicate, InstData, IntPredicate, Op, Type};
@@ -34,9 +34,6 @@ impl Width {
         if self == Double { halves(value) } else { smallvec![value] }
     }
 }
-
-/// The classes of `v_cmp_class` for both zeros and positive infinity.
-const ZERO_OR_INFINITY: Value = Value::word(0x260);
 
 impl Selector<'_> {
     /// The narrowest format, from `least` up, in which the chip can compute a type.
@@ -176,7 +173,7 @@ impl Selector<'_> {
         self.joined(&words).into()
     }
 
-    fn keeps_single_denormals(&self) -> bool {
+    pub(super) fn keeps_single_denormals(&self) -> bool {
         self.out.frame.mode.denormals_32 == FloatMode::KEEP_DENORMALS
     }
 
@@ -232,90 +229,5 @@ impl Selector<'_> {
     pub(super) fn set_vcc(&mut self, mask: Value) {
         let mask = if mask == Value::Undef { Value::ZERO } else { mask };
         self.push(crate::mir::Inst::copy(Reg::VCC, mask).with_effect(Effect::Anchored));
-    }
-
-    pub(super) fn square_root(&mut self, inst: &InstData) -> Selected {
-        let width = self.width_for(inst.ty, Single)?;
-        let x = self.real(inst.args[0], width)?;
-        let allows_an_ulp =
-            inst.annotations.as_ref().and_then(|notes| notes.fpmath).is_some_and(|ulps| ulps >= 1.0);
-        if width == Single && (inst.flags.contains(Flags::AFN) || inst.ty == Type::HALF) {
-            return self.float_direct("sqrt", Single, inst);
-        }
-        // Small numbers are scaled up by an even power of two, so that no step meets a denormal.
-        let (limit, power) = match width {
-            Double => (Value::Const(2_f64.powi(-767).to_bits()), 256),
-            _ => (float(TWO_TO_32.powi(-3)), 32),
-        };
-        let is_small = self.compare_reals(FloatPredicate::Olt, width, [x, limit.into()]);
-        let scaled = self.scale_if(is_small, x, power, width);
-        let root = match width {
-            Double => self.refine_double_root(scaled),
-            _ if allows_an_ulp => self.float_op("sqrt", width, &[scaled]),
-            _ => self.round_single_root(scaled),
-        };
-        let mut root = self.scale_if(is_small, root, -power / 2, width);
-        if width == Double || !allows_an_ulp {
-            let is_own_root = self.float_op("cmp_class", width, &[scaled, ZERO_OR_INFINITY.into()]).value;
-            root = self.choose_real(is_own_root, width, scaled, root);
-        }
-        self.round_to(root, width, inst.ty)
-    }
-
-    /// `x` times 2 to the `power` in the lanes of the mask.
-    pub(super) fn scale_if(&mut self, mask: Value, x: Source, power: i32, width: Width) -> Source {
-        let exponent = self.choose_word(mask, Value::word(power.cast_unsigned()), Value::ZERO);
-        self.float_op("ldexp", width, &[x, exponent.into()])
-    }
-
-    /// The hardware's root is within an ulp, so the right one is that or one of its neighbours.
-    fn round_single_root(&mut self, x: Source) -> Source {
-        let estimate = self.float_op("sqrt", Single, &[x]);
-        [(u32::MAX, FloatPredicate::Ole), (1, FloatPredicate::Ogt)].into_iter().fold(
-            estimate,
-            |best, (step, is_better)| {
-                let neighbour = Source::from(self.int(IntOp::Add, estimate.value, Value::word(step)));
-                let residue = self.float_op("fma", Single, &[neighbour.negated(), estimate, x]);
-                let mask = self.compare_reals(is_better, Single, [residue, Value::ZERO.into()]);
-                self.choose_real(mask, Single, neighbour, best)
-            },
-        )
-    }
-
-    /// Goldschmidt's iteration, then two of Newton's steps.
-    fn refine_double_root(&mut self, x: Source) -> Source {
-        let (half, inverse) = (Double.constant(0.5), self.float_op("rsq", Double, &[x]));
-        let (root, half_inverse) =
-            (self.float_op("mul", Double, &[x, inverse]), self.float_op("mul", Double, &[inverse, half]));
-        let error = self.float_op("fma", Double, &[half_inverse.negated(), root, half]);
-        let [root, half_inverse] =
-            [root, half_inverse].map(|value| self.float_op("fma", Double, &[value, error, value]));
-        (0..2).fold(root, |root, _| {
-            let residue = self.float_op("fma", Double, &[root.negated(), root, x]);
-            self.float_op("fma", Double, &[residue, half_inverse, root])
-        })
-    }
-
-    /// `exp2` or `log2`. The instructions flush denormals, so those are scaled out of their way.
-    pub(super) fn base_two(&mut self, stem: &str, inst: &InstData) -> Selected {
-        if inst.ty == Type::HALF || !self.keeps_single_denormals() || inst.ty == Type::DOUBLE {
-            return self.float_direct(stem, Single, inst);
-        }
-        let (x, is_exp) = (self.real(inst.args[0], Single)?, stem == "exp");
-        let limit = if is_exp { -126.0 } else { f32::MIN_POSITIVE };
-        let is_small = self.compare_reals(FloatPredicate::Olt, Single, [x, Single.constant(limit)]);
-        let shift = self.choose_word(is_small, float(32.0), Value::ZERO).into();
-        let raised = if is_exp {
-            self.float_op("add", Single, &[x, shift])
-        } else {
-            self.scale_if(is_small, x, 32, Single)
-        };
-        let raw = self.float_op(stem, Single, &[raised]);
-        let result = if is_exp {
-            self.scale_if(is_small, raw, -32, Single)
-        } else {
-            self.float_op("sub", Single, &[raw, shift])
-        };
-        self.round_to(result, Single, inst.ty)
     }
 }

@@ -56,6 +56,17 @@ impl Selector<'_> {
         self.emit("s_cmp_lg_u32", &[mask.part(0), Value::ZERO], placed);
     }
 
+    /// Prepares a branch that is taken if a uniform mask is as wanted and any lane is active.
+    pub(super) fn branch_if_active(&mut self, mask: Value, wanted: bool) -> Condition {
+        let test = Inst::named(
+            if wanted { "s_and_b64" } else { "s_andn2_b64" },
+            self.target,
+            &[Reg::VCC.into(), Value::EXEC, mask],
+        );
+        self.push(test.with_place(Place::Tail));
+        Condition::Vccnz
+    }
+
     /// Prepares a branch on a uniform mask, and returns what holds if that is set.
     pub(super) fn branch_condition(&mut self, mask: Value) -> Condition {
         let mut test = match self.facts.origin(mask) {

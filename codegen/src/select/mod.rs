@@ -13,6 +13,7 @@ mod control;
 mod convention;
 mod convert;
 mod divide;
+mod elementary;
 mod float;
 mod integer;
 mod intrinsic;
@@ -49,6 +50,7 @@ struct Selector<'a> {
     params: Vec<Words>,
     results: SecondaryMap<ir::Inst, Option<Words>>,
     blocks: SecondaryMap<ir::Block, Option<mir::Block>>,
+    ways_out: SecondaryMap<ir::Block, Option<ir::Block>>,
     /// Where the machine phis of each IR phi start in their block.
     first_phis: FxHashMap<ir::Inst, usize>,
     inputs: Vec<(Input, Reg)>,
@@ -95,6 +97,7 @@ pub fn run(unit: &mut Unit) -> Selected<mir::Function> {
         params: Vec::new(),
         results: SecondaryMap::with_capacity(source.insts.len()),
         blocks,
+        ways_out: control::ways_out(source),
         first_phis: FxHashMap::default(),
         inputs: Vec::new(),
         lds_addresses: FxHashMap::default(),

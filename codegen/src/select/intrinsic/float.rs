@@ -11,11 +11,14 @@ use crate::select::float::Width::{self, *};
 use crate::select::word::IntOp;
 use crate::select::{Selected, Selector};
 
+const ELEMENTARY: [&str; 8] = ["exp", "exp2", "exp10", "log", "log2", "log10", "sin", "cos"];
+
 impl Selector<'_> {
     pub(super) fn float_intrinsic(&mut self, call: Call) -> Attempt {
         let inst = call.inst;
         let (count, alike) = match call.name {
-            "fabs" | "sqrt" | "exp2" | "log2" | "canonicalize" | "arithmetic.fence" => (1, 1),
+            "fabs" | "sqrt" | "canonicalize" | "arithmetic.fence" => (1, 1),
+            name if ELEMENTARY.contains(&name) => (1, 1),
             "floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "roundeven" | "round" => (1, 1),
             "copysign" | "minnum" | "maxnum" | "minimumnum" | "maximumnum" | "minimum" | "maximum" => (2, 2),
             "fma" | "fmuladd" => (3, 3),
@@ -30,7 +33,7 @@ impl Selector<'_> {
             "fabs" => self.change_sign(inst.args[0], IntOp::And)?,
             "arithmetic.fence" => self.words(inst.args[0])?,
             "sqrt" => self.square_root(inst)?,
-            "exp2" | "log2" => self.base_two(&call.name[..3], inst)?,
+            name if ELEMENTARY.contains(&name) => self.elementary(name, inst)?,
             "copysign" => self.copy_sign(call)?,
             // A 16-bit result that went through f32 would be rounded twice.
             "fma" | "fmuladd" if width == Single && inst.ty != Type::FLOAT => {
