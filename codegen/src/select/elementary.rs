@@ -7,6 +7,7 @@ use isa_spec::Generation;
 use super::builder::Source;
 use super::divide::{TWO_TO_32, float};
 use super::float::Width::{self, *};
+use super::word::IntOp;
 use super::{Selected, Selector};
 use crate::ir::{Flags, FloatPredicate, InstData, Type};
 use crate::mir::Value;
