@@ -1,10 +1,8 @@
 ; RUN: legalize
-; CHECK: v_subrev_u32
-; COUNT: 1 0x3e8
+; CHECK: v_and_b32 %v1, 0x3e8, %v0
 ; CHECK-NOT: Copy %s
 define i32 @a_literal_goes_first(i32 %a) {
-  %negated = sub i32 %a, 1000
-  %rest = sub i32 %negated, 0
+  %rest = and i32 %a, 1000
   ret i32 %rest
 }
 
