@@ -135,14 +135,9 @@ pub fn signs<S: Simd>(simd: S, flags: &[i32; LANES]) -> u64 {
 }
 
 #[inline(always)]
-pub fn any_negative<S: Simd>(simd: S, flags: &[i32; LANES], lanes: u64) -> bool {
+pub fn any_negative<S: Simd>(simd: S, flags: &[i32; LANES]) -> bool {
     let chunks = cast_ref::<_, [[i32; CHUNK]; CHUNKS]>(flags);
-    let mut negative = each_chunk!(i => i32x16::load_array_ref(simd, &chunks[i]).simd_lt(0));
-    if lanes != ALL_LANES {
-        std::hint::cold_path();
-        negative = each_chunk!(i => negative[i] & chunk_mask(simd, lanes, i));
-    }
-    let [a, b, c, d] = negative;
+    let [a, b, c, d] = each_chunk!(i => i32x16::load_array_ref(simd, &chunks[i]).simd_lt(0));
     (a | b | c | d).any_true()
 }
 

@@ -76,7 +76,11 @@ impl Inputs {
         let mut bytes = vec![0; len];
         for (run, start) in bytes.chunks_mut(RUN).zip((place..).step_by(RUN)) {
             let mut random = self.generator(start);
-            for element in run.chunks_mut(flavour.size()) {
+            // Words are by far the commonest, and get a loop of their own.
+            let (words, rest) =
+                if flavour == Flavour::Integer { run.as_chunks_mut() } else { (&mut [][..], run) };
+            words.fill_with(|| (self.value(random.next_u32(), Flavour::Integer) as u32).to_le_bytes());
+            for element in rest.chunks_mut(flavour.size()) {
                 let bits = self.value(random.next_u32(), flavour);
                 element.copy_from_slice(&bits.to_le_bytes()[..element.len()]);
             }
@@ -98,16 +102,12 @@ impl Inputs {
         bytes
     }
 
+    #[inline(always)]
     fn value(&self, random: u32, flavour: Flavour) -> u64 {
         let (kind, number) = (random % 8, random >> 3);
         let largest = 64 >> (2 * self.attempt).min(6);
-        let integer = match kind {
-            0 => 0,
-            1 => 1,
-            2 => largest - number % 2,
-            3 | 4 => number % largest.min(8),
-            _ => number % largest,
-        };
+        let [small, any] = [largest.min(8), largest].map(|limit: u32| number & (limit - 1));
+        let integer = [0, 1, largest - number % 2, small, small, any, any, any][kind as usize];
         // A number may be an offset for an atomic, so one attempt keeps all of them aligned.
         let aligned =
             if self.attempt == 2 && matches!(flavour, Flavour::Integer | Flavour::Long) { 8 } else { 1 };

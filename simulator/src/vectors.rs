@@ -101,6 +101,12 @@ impl<S: Simd> Vectors<S> {
         Vectors(each_chunk!(i => self.0[i].max(other.0[i])))
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn greatest(self) -> u32 {
+        let [a, b, c, d] = self.0;
+        a.max(b).max(c.max(d)).reduce_max()
+    }
+
     /// The mask of the lanes that are at most `limit`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn at_most(self, limit: u32) -> u64 {

@@ -1,7 +1,7 @@
 //! Vector comparisons. Swapped operands and an inverted result give every predicate from a few.
 
 use super::format::{F16, Float};
-use super::kernel::{Flush, Kernel, Rule, lanewise};
+use super::kernel::{Flush, Kernel, Rule, frequent, lanewise};
 use super::value::{Flag, Halves, Imm, Value};
 
 /// For a name such as `nlt_f32`: the kernel, and whether its two operands must be swapped.
@@ -31,11 +31,11 @@ fn never() -> Kernel {
 }
 
 fn equal<T: Value + Eq>() -> Kernel {
-    lanewise(|a: T, b: T, inverted| unless(inverted, a == b))
+    frequent(|a: T, b: T, inverted| unless(inverted, a == b))
 }
 
 fn less<T: Value + Ord>() -> Kernel {
-    lanewise(|a: T, b: T, inverted| unless(inverted, a < b))
+    frequent(|a: T, b: T, inverted| unless(inverted, a < b))
 }
 
 fn equal_wide() -> Kernel {
@@ -71,8 +71,8 @@ fn float<F: Float>(predicate: &str) -> Option<(Kernel, bool)> {
     };
     let kernel = match positive {
         "f" => never(),
-        "lt" | "gt" => lanewise(|a: F, b: F, inverted| unless(inverted, a.wide() < b.wide())),
-        "le" | "ge" => lanewise(|a: F, b: F, inverted| unless(inverted, a.wide() <= b.wide())),
+        "lt" | "gt" => frequent(|a: F, b: F, inverted| unless(inverted, a.wide() < b.wide())),
+        "le" | "ge" => frequent(|a: F, b: F, inverted| unless(inverted, a.wide() <= b.wide())),
         "eq" => lanewise(|a: F, b: F, inverted| unless(inverted, a.wide() == b.wide())),
         "lg" => {
             lanewise(|a: F, b: F, inverted| unless(inverted, (a.wide() < b.wide()) | (a.wide() > b.wide())))

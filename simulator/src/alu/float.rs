@@ -57,10 +57,10 @@ fn add_flushed<F: Float, R: Rounding>(product: F, c: F, mode: Mode) -> F {
 
 fn rounded<F: Float, R: Rounding>(stem: &str) -> Option<Kernel> {
     Some(match stem {
-        "add" => R::kernel(R::add::<F>),
-        "sub" => R::kernel(|a: F, b: F, mode| R::add(a, b.negated(), mode)),
-        "mul" => R::kernel(R::mul::<F>),
-        "fma" => R::kernel(R::fma::<F>),
+        "add" => R::frequent(R::add::<F>),
+        "sub" => R::frequent(|a: F, b: F, mode| R::add(a, b.negated(), mode)),
+        "mul" => R::frequent(R::mul::<F>),
+        "fma" => R::frequent(R::fma::<F>),
         "mad" if const { !matches!(F::FORMAT, FloatFormat::F64) } => R::kernel(|a: F, b: F, c: F, mode| {
             add_flushed::<F, R>(R::mul(a.flushed(), b.flushed(), mode), c, mode)
         })

@@ -2,7 +2,7 @@
 
 use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 
-use super::kernel::{Kernel, Shape, lanewise, serial};
+use super::kernel::{Kernel, Shape, frequent, lanewise, serial};
 use super::value::{Control, Halves, I24, Imm, Shift16, Shift32, Shift64, U24, Written};
 
 /// The kernel for a mnemonic without its `v_`. Operands of `rev` forms have been swapped already.
@@ -74,7 +74,7 @@ fn add_halves(a: Halves, b: Halves) -> (Halves, bool) {
 }
 
 pub fn sum() -> Kernel {
-    lanewise(u32::wrapping_add)
+    frequent(u32::wrapping_add)
 }
 
 pub fn wide_sum(has_carry: bool) -> Kernel {
@@ -106,9 +106,9 @@ fn with_carry(name: &str) -> Option<Kernel> {
 
 fn wrapping<T: Written + WrappingAdd + WrappingSub + WrappingMul>(stem: &str) -> Option<Kernel> {
     let kernel = match stem {
-        "add" => lanewise(|a: T, b: T| a.wrapping_add(&b)),
-        "sub" => lanewise(|a: T, b: T| a.wrapping_sub(&b)).cancels(),
-        "mul_lo" => lanewise(|a: T, b: T| a.wrapping_mul(&b)),
+        "add" => frequent(|a: T, b: T| a.wrapping_add(&b)),
+        "sub" => frequent(|a: T, b: T| a.wrapping_sub(&b)).cancels(),
+        "mul_lo" => frequent(|a: T, b: T| a.wrapping_mul(&b)),
         "mad" => lanewise(|a: T, b: T, c: T| a.wrapping_mul(&b).wrapping_add(&c)),
         _ => return None,
     };
@@ -117,8 +117,8 @@ fn wrapping<T: Written + WrappingAdd + WrappingSub + WrappingMul>(stem: &str) ->
 
 fn ordered<T: Written + Ord>(stem: &str) -> Option<Kernel> {
     Some(match stem {
-        "min" => lanewise(|a: T, b: T| a.min(b)),
-        "max" => lanewise(|a: T, b: T| a.max(b)),
+        "min" => frequent(|a: T, b: T| a.min(b)),
+        "max" => frequent(|a: T, b: T| a.max(b)),
         "min3" => lanewise(|a: T, b: T, c: T| a.min(b).min(c)),
         "max3" => lanewise(|a: T, b: T, c: T| a.max(b).max(c)),
         "med3" => lanewise(|a: T, b: T, c: T| a.min(b).max(a.max(b).min(c))),
@@ -128,9 +128,9 @@ fn ordered<T: Written + Ord>(stem: &str) -> Option<Kernel> {
 
 fn sums(name: &str) -> Option<Kernel> {
     Some(match name {
-        "add3_u32" => lanewise(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
+        "add3_u32" => frequent(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
         "xad_u32" => lanewise(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
-        "lshl_add_u32" => lanewise(|a: u32, by: Shift32, c: u32| (a << by.0).wrapping_add(c)),
+        "lshl_add_u32" => frequent(|a: u32, by: Shift32, c: u32| (a << by.0).wrapping_add(c)),
         "add_lshl_u32" => lanewise(|a: u32, b: u32, by: Shift32| a.wrapping_add(b) << by.0),
         "lshl_add_u64" => {
             lanewise(|a: Halves, by: Control<7>, c: Halves| {
@@ -199,13 +199,13 @@ fn bits(name: &str) -> Option<Kernel> {
         "mov_b64" => super::stage::copy_pair(),
         "cndmask_b32" => super::stage::select(),
         "not_b32" => lanewise(|a: u32| !a),
-        "and_b32" => lanewise(|a: u32, b: u32| a & b),
-        "or_b32" => lanewise(|a: u32, b: u32| a | b),
-        "xor_b32" => lanewise(|a: u32, b: u32| a ^ b),
+        "and_b32" => frequent(|a: u32, b: u32| a & b),
+        "or_b32" => frequent(|a: u32, b: u32| a | b),
+        "xor_b32" => frequent(|a: u32, b: u32| a ^ b),
         "xnor_b32" => lanewise(|a: u32, b: u32| !(a ^ b)),
         "or3_b32" => lanewise(|a: u32, b: u32, c: u32| a | b | c),
         "and_or_b32" => lanewise(|a: u32, b: u32, c: u32| a & b | c),
-        "bfi_b32" => lanewise(|mask: u32, a: u32, b: u32| mask & a | !mask & b),
+        "bfi_b32" => frequent(|mask: u32, a: u32, b: u32| mask & a | !mask & b),
         "bitop3_b32" => lanewise(truth_table),
         "bitop3_b16" => {
             lanewise(|a: u16, b: u16, c: u16, table| truth_table(a.into(), b.into(), c.into(), table) as u16)
@@ -214,17 +214,17 @@ fn bits(name: &str) -> Option<Kernel> {
         "lshl_b16" => lanewise(|a: u16, by: Shift16| a << by.0),
         "lshr_b16" => lanewise(|a: u16, by: Shift16| a >> by.0),
         "ashr_i16" => lanewise(|a: i16, by: Shift16| a >> by.0),
-        "lshl_b32" => lanewise(|a: u32, by: Shift32| a << by.0),
-        "lshr_b32" => lanewise(|a: u32, by: Shift32| a >> by.0),
-        "ashr_i32" => lanewise(|a: i32, by: Shift32| a >> by.0),
+        "lshl_b32" => frequent(|a: u32, by: Shift32| a << by.0),
+        "lshr_b32" => frequent(|a: u32, by: Shift32| a >> by.0),
+        "ashr_i32" => frequent(|a: i32, by: Shift32| a >> by.0),
         "lshl_b64" => lanewise(|a: Halves, by: Shift64| shift_left(a, by.0)),
         "lshr_b64" => lanewise(|a: Halves, by: Shift64| shift_right(a, by.0, 0)),
         "ashr_i64" => lanewise(|a: Halves, by: Shift64| shift_right(a, by.0, (a.high as i32 >> 31) as u32)),
         "lshl_or_b32" => lanewise(|a: u32, by: Shift32, c: u32| a << by.0 | c),
-        "alignbit_b32" => lanewise(|high: u32, low: u32, by: Shift32| funnel(high, low, by.0)),
+        "alignbit_b32" => frequent(|high: u32, low: u32, by: Shift32| funnel(high, low, by.0)),
         "alignbyte_b32" => lanewise(|high: u32, low: u32, by: Control<3>| funnel(high, low, 8 * by.0)),
         "bfm_b32" => lanewise(|width: Shift32, at: Shift32| ones(width.0) << at.0),
-        "bfe_u32" => lanewise(|a: u32, at: Shift32, width: Shift32| a >> at.0 & ones(width.0)),
+        "bfe_u32" => frequent(|a: u32, at: Shift32, width: Shift32| a >> at.0 & ones(width.0)),
         "bfe_i32" => lanewise(|a: i32, at: Shift32, width: Shift32| {
             (a >> at.0).unbounded_shl(32 - width.0).wrapping_shr(32 - width.0)
         }),

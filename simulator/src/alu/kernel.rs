@@ -8,8 +8,9 @@ use super::format::FloatFormat;
 use super::value::{Bits, Returned, Value, Writable};
 use crate::lanes::{self, ALL_LANES, LANES};
 use crate::memory::Env;
-use crate::op::{self, Body, Handler, Host, Op};
+use crate::op::{self, Body, Handler, Host, NO_SOURCE, Op, Receivers};
 use crate::registers::{Place, Registers, Slot};
+use crate::vectors::Vectors;
 use crate::wave::Wave;
 
 /// What an operation does with one of its operands.
@@ -99,6 +100,7 @@ impl Shape {
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
     pub handler: fn(Host) -> Handler,
+    pub receivers: Receivers,
     pub sources: [Port; 4],
     pub result: Port,
     pub flag: Place,
@@ -115,6 +117,7 @@ impl Kernel {
         let sources = std::array::from_fn(|i| sources.get(i).copied().unwrap_or(Port::NONE));
         Kernel {
             handler,
+            receivers: |_, _| None,
             sources,
             result,
             flag,
@@ -171,7 +174,7 @@ type ValueBits<R> = <<R as Returned>::Value as Value>::Bits;
 pub struct Columns<R: Returned> {
     values: <ValueBits<R> as Bits>::Column,
     flags: <R::Flag as Bits>::Column,
-    any_nan: bool,
+    nans: <bool as Bits>::Column,
 }
 
 /// A function of one to five [`Value`]s that captures nothing.
@@ -180,7 +183,13 @@ pub trait LaneFn<Args>: Copy + 'static {
     const VECTOR_PORTS: &[Port];
     const SCALAR_PORTS: &[Port];
 
-    fn on_columns<S: Simd>(self, simd: S, registers: &Registers, op: &Op) -> Columns<Self::Result>;
+    /// Source `FROM` is `latest`.
+    fn on_columns<S: Simd, const FROM: usize>(
+        self,
+        latest: Vectors<S>,
+        registers: &Registers,
+        op: &Op,
+    ) -> Columns<Self::Result>;
     fn on_scalars(self, registers: &Registers, op: &Op) -> Self::Result;
     fn on_bits(self, sources: &[u64; 4], imm: u32) -> Self::Result;
 }
@@ -196,11 +205,15 @@ macro_rules! lane_fn {
             const SCALAR_PORTS: &[Port] = &[$(Port::scalar::<$type>()),*];
 
             #[inline(always)]
-            fn on_columns<S: Simd>(self, simd: S, registers: &Registers, op: &Op) -> Columns<R> {
+            fn on_columns<S: Simd, const FROM: usize>(self, latest: Vectors<S>, registers: &Registers, op: &Op) -> Columns<R> {
+                let simd = latest.simd();
                 // An inactive lane's old integer is a denormal to the host, and a hundred times slower.
                 let computes_floats = R::Value::FLOAT.is_some() && ($($type::FLOAT.is_some())||*);
                 let wanted = if computes_floats { registers.exec() } else { ALL_LANES };
-                $(let $column = $type::Bits::column(simd, registers, op.sources[$index], op.imm, wanted);)*
+                $(let $column = match if FROM == $index { $type::Bits::of_row(latest.only(wanted)) } else { None } {
+                    Some(column) => column,
+                    None => $type::Bits::column(simd, registers, op.sources[$index], op.imm, wanted),
+                };)*
                 let (mut values, mut flags, mut nans) = (ValueBits::<R>::BLANK, R::Flag::BLANK, bool::BLANK);
                 for lane in 0..LANES {
                     let (value, flag) = self($($type::decode($type::Bits::lane(&$column, lane))),*).parts();
@@ -208,7 +221,7 @@ macro_rules! lane_fn {
                     flag.put(&mut flags, lane);
                     value.is_not_a_number().put(&mut nans, lane);
                 }
-                Columns { values, flags, any_nan: R::Value::FLOAT.is_some() && lanes::any_negative(simd, &nans, registers.exec())  }
+                Columns { values, flags, nans }
             }
 
             #[inline(always)]
@@ -257,11 +270,33 @@ struct Vector<F, Exact, Args, const NAN: u8>(PhantomData<(F, Exact, Args)>);
 
 impl<F: LaneFn<Args>, Exact: LaneFn<Args>, Args, const NAN: u8> Body for Vector<F, Exact, Args, NAN> {
     #[inline(always)]
-    fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, _: &mut Env) -> bool {
+    fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+        Self::relay::<S, NO_SOURCE>(simd, wave, op, env, &mut Vectors::splat(simd, 0))
+    }
+
+    const RELAYS: bool = matches!(ValueBits::<F::Result>::VECTOR, Place::Row);
+
+    #[inline(always)]
+    fn relay<S: Simd, const FROM: usize>(
+        simd: S,
+        wave: &mut Wave,
+        op: &Op,
+        _: &mut Env,
+        latest: &mut Vectors<S>,
+    ) -> bool {
         let registers = &mut wave.registers;
-        let columns = function::<F, _>().on_columns(simd, registers, op);
-        if NAN != NAN_KEPT && columns.any_nan {
+        let columns = function::<F, _>().on_columns::<S, FROM>(*latest, registers, op);
+        let has_nan = match NAN {
+            NAN_KEPT => false,
+            // Inactive lanes compute on zeros, which are a hard case but give no NaN.
+            NAN_DEFERS => lanes::signs(simd, &columns.nans) & registers.exec() != 0,
+            _ => lanes::any_negative(simd, &columns.nans),
+        };
+        if has_nan {
             return false;
+        }
+        if let Some(row) = ValueBits::<F::Result>::as_row(&columns.values) {
+            *latest = Vectors::load(simd, row);
         }
         let exec = registers.exec();
         ValueBits::<F::Result>::write_column(simd, columns.values, registers, op.result, exec);
@@ -319,6 +354,32 @@ pub fn lanewise<F: LaneFn<Args>, Args>(_: F) -> Kernel {
 /// A float operation. A NaN result is the first NaN source, quieted, or else the default NaN.
 pub fn arithmetic<F: LaneFn<Args>, Args>(_: F) -> Kernel {
     vector_kernel::<F, Args>(Host::handler::<Vector<F, F, Args, NAN_FROM_SOURCES>>)
+}
+
+/// Only the commonest operations have handlers that take a source from the one before, for the sake of build time.
+fn with_receivers<F: LaneFn<Args>, Args, const NAN: u8>(kernel: Kernel) -> Kernel {
+    const fn is_word(ports: &[Port], source: usize) -> bool {
+        source < ports.len()
+            && matches!(ports[source].place, Place::Row)
+            && !matches!(ports[source].float, Some(FloatFormat::F16))
+    }
+    let receivers = |host: Host, source| match source {
+        0 if const { is_word(F::VECTOR_PORTS, 0) } => host.receiver::<Vector<F, F, Args, NAN>, 0>(),
+        1 if const { is_word(F::VECTOR_PORTS, 1) } => host.receiver::<Vector<F, F, Args, NAN>, 1>(),
+        2 if const { is_word(F::VECTOR_PORTS, 2) } => host.receiver::<Vector<F, F, Args, NAN>, 2>(),
+        _ => None,
+    };
+    Kernel { receivers, ..kernel }
+}
+
+/// As [`lanewise`], for one of the commonest operations.
+pub fn frequent<F: LaneFn<Args>, Args>(function: F) -> Kernel {
+    with_receivers::<F, Args, NAN_KEPT>(lanewise(function))
+}
+
+/// As [`arithmetic`], for one of the commonest operations.
+pub fn frequent_arithmetic<F: LaneFn<Args>, Args>(function: F) -> Kernel {
+    with_receivers::<F, Args, NAN_FROM_SOURCES>(arithmetic(function))
 }
 
 /// A float operation in two parts. Where `easy` returns NaN, `exact` is asked.

@@ -9,6 +9,11 @@ pub trait Rounding: 'static {
     /// The kernel for a function that rounds in this way.
     fn kernel<L: LaneFn<Args>, Args>(function: L) -> Kernel;
 
+    /// The same, for one of the commonest operations.
+    fn frequent<L: LaneFn<Args>, Args>(function: L) -> Kernel {
+        Self::kernel(function)
+    }
+
     fn add<F: Float>(a: F, b: F, mode: Mode) -> F;
     fn mul<F: Float>(a: F, b: F, mode: Mode) -> F;
     fn fma<F: Float>(a: F, b: F, c: F, mode: Mode) -> F;
@@ -22,6 +27,10 @@ pub struct Nearest;
 impl Rounding for Nearest {
     fn kernel<L: LaneFn<Args>, Args>(function: L) -> Kernel {
         kernel::arithmetic(function)
+    }
+
+    fn frequent<L: LaneFn<Args>, Args>(function: L) -> Kernel {
+        kernel::frequent_arithmetic(function)
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use isa_spec::{OutputScale, Select, Unused};
 
 use super::format::{F16, Float, FloatFormat, Mode};
 use super::integer;
-use super::kernel::{Kernel, Shape, arithmetic, lanewise};
+use super::kernel::{Kernel, Shape, arithmetic, frequent, lanewise};
 use super::value::{Halves, Imm, Uniform};
 
 macro_rules! for_format {
@@ -18,7 +18,7 @@ macro_rules! for_format {
 }
 
 pub fn copy() -> Kernel {
-    lanewise(|a: u32| a).bitwise().shape(Shape::Copy)
+    frequent(|a: u32| a).bitwise().shape(Shape::Copy)
 }
 
 pub fn copy_pair() -> Kernel {
@@ -35,7 +35,7 @@ pub fn broadcast() -> Kernel {
 
 /// The second source in the lanes of the mask, and the first in the others.
 pub fn select() -> Kernel {
-    lanewise(|off: u32, on: u32, chosen: bool| if chosen { on } else { off }).bitwise()
+    frequent(|off: u32, on: u32, chosen: bool| if chosen { on } else { off }).bitwise()
 }
 
 /// Clears the bits of `sign` for `abs`, and then flips them for `neg`.
@@ -43,7 +43,7 @@ pub fn change_sign(sign: u32, abs: bool, neg: bool) -> Kernel {
     let kernel = match (abs, neg) {
         (true, true) => lanewise(|a: u32, Imm(sign)| a | sign),
         (true, false) => lanewise(|a: u32, Imm(sign)| a & !sign),
-        (false, _) => lanewise(|a: u32, Imm(sign)| a ^ sign),
+        (false, _) => frequent(|a: u32, Imm(sign)| a ^ sign),
     };
     kernel.with(sign).bitwise()
 }
@@ -97,7 +97,7 @@ pub fn shift_pair(by: u32) -> Kernel {
 
 pub fn flush(format: FloatFormat) -> Kernel {
     fn kernel<F: Float>() -> Kernel {
-        lanewise(F::flushed)
+        frequent(F::flushed)
     }
     for_format!(format, kernel)
 }

@@ -15,6 +15,15 @@ pub trait Bits: Copy + 'static {
 
     /// Lanes outside `wanted` read as zero.
     fn column<S: Simd>(simd: S, registers: &Registers, slot: Slot, imm: u32, wanted: u64) -> Self::Column;
+    /// The column for a row that is at hand, if values of this kind have one row.
+    #[inline(always)]
+    fn of_row<S: Simd>(_: Vectors<S>) -> Option<Self::Column> {
+        None
+    }
+    #[inline(always)]
+    fn as_row(_: &Self::Column) -> Option<&Words> {
+        None
+    }
     fn lane(column: &Self::Column, lane: usize) -> Self;
     fn scalar(registers: &Registers, slot: Slot, imm: u32) -> Self;
     fn narrow(bits: u64, imm: u32) -> Self;
@@ -62,6 +71,8 @@ inlined!(impl Bits for u32 {
     fn column<S: Simd>(simd: S, registers: &Registers, slot: Slot, _: u32, wanted: u64) -> Words {
         fetch(simd, registers, slot.low, wanted)
     }
+    fn of_row<S: Simd>(row: Vectors<S>) -> Option<Words> { Some(row.words()) }
+    fn as_row(column: &Words) -> Option<&Words> { Some(column) }
     fn lane(column: &Words, lane: usize) -> u32 { column[lane] }
     fn scalar(registers: &Registers, slot: Slot, _: u32) -> u32 { registers.scalars.get(slot.low) }
     fn narrow(bits: u64, _: u32) -> u32 { bits as u32 }

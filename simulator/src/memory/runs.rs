@@ -97,16 +97,12 @@ impl<T: Element, const N: usize, F: Form, Otherwise: Form> Body for Store<T, N, 
         else {
             return false;
         };
-        if !region.writable
-            || !window.is_stored_whole(is_shared)
-            || moves_garbage(wave, op.sources[2].low, N, wave.exec())
-        {
+        if !region.writable || moves_garbage(wave, op.sources[2].low, N, wave.exec()) {
             return false;
         }
         fence(Ordering::Release);
         region.mark_written();
-        window.store(transfer::data(simd, &wave.registers, op), is_shared);
-        true
+        window.store_whole(transfer::data(simd, &wave.registers, op), is_shared)
     }
 
     fn general(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {

@@ -79,7 +79,7 @@ fn target<'a, S: Simd, T: Element, const N: usize, F: Form>(
         None => Window::new(&region.bytes, shift, offsets, exec)?,
     };
     if region.is_made_up {
-        note_made_up(env.memory, region, &window.offsets.words(), exec, size)?;
+        note_made_up(env.memory, region, window.offsets.only(exec).greatest() + size)?;
     }
     Some(Target {
         space,
@@ -92,11 +92,8 @@ fn target<'a, S: Simd, T: Element, const N: usize, F: Form>(
 
 /// Records how far a made-up buffer is used. Stray addresses are left to the general case, which reports them.
 #[inline(never)]
-fn note_made_up(memory: &super::Memory, page: &Region, offsets: &Words, exec: u64, size: u32) -> Option<()> {
-    let highest =
-        lanes::each(exec).map(|lane| offsets[lane]).max().filter(|_| !memory.is_stray(page.base))?;
-    memory.note_use(page.base + u64::from(highest + size));
-    Some(())
+fn note_made_up(memory: &super::Memory, page: &Region, end: u32) -> Option<()> {
+    (!memory.is_stray(page.base)).then(|| memory.note_use(page.base + u64::from(end)))
 }
 
 impl<S: Simd, T: Element, const N: usize> Target<'_, S, T, N> {

@@ -130,9 +130,9 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         let ramp = Vectors::lane_ids(simd).0[0] * step;
         let len = lanes_with_room * Self::SIZE;
         let starts = usable.start as u64..=usable.end.min(bytes.len()).checked_sub(len as usize)? as u64;
-        let fit = each_chunk!(chunk => leads[chunk] <= !len && starts.contains(&shift.wrapping_add(leads[chunk].into())));
+        let [a, b, c, d] = each_chunk!(chunk => leads[chunk] <= !len && starts.contains(&shift.wrapping_add(leads[chunk].into())));
         let expected = Vectors(each_chunk!(chunk => ramp + leads[chunk]));
-        if lanes != ALL_LANES || fit != [true; CHUNKS] || !(offsets ^ expected).are_zero(ALL_LANES) {
+        if lanes != ALL_LANES || !(a & b & c & d) || !(offsets ^ expected).are_zero(ALL_LANES) {
             return None;
         }
         let starts = each_chunk!(chunk => leads[chunk].wrapping_add(shift as u32));
@@ -259,11 +259,7 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
 
     /// Unless other threads share the bytes, those of inactive lanes may be written back as they are.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn is_stored_whole(&self, is_shared: bool) -> bool {
-        self.whole_chunks(is_shared).is_some()
-    }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
     fn whole_chunks(&self, is_shared: bool) -> Option<[u32; CHUNKS]> {
         match self.order {
             Order::Run(start) if self.lanes == ALL_LANES || !is_shared => {
@@ -276,10 +272,16 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
 
     /// Of lanes that write one place, the highest wins.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn store(&self, mut rows: [Vectors<S>; N], is_shared: bool) {
-        let Some(starts) = self.whole_chunks(is_shared) else {
-            return self.store_by_chunks(&rows);
-        };
+    pub fn store(&self, rows: [Vectors<S>; N], is_shared: bool) {
+        if !self.store_whole(rows, is_shared) {
+            self.store_by_chunks(&rows);
+        }
+    }
+
+    /// Returns false, having written nothing, if the lanes cannot be stored sixteen at a time.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn store_whole(&self, mut rows: [Vectors<S>; N], is_shared: bool) -> bool {
+        let Some(starts) = self.whole_chunks(is_shared) else { return false };
         if self.lanes != ALL_LANES {
             for (row, old) in rows.iter_mut().zip(self.load()) {
                 *row = row.select(self.lanes, old);
@@ -289,6 +291,7 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
             // SAFETY: Runs and rows have room for all lanes.
             unsafe { self.store_chunk(&rows, chunk, starts[chunk]) }
         });
+        true
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -139,6 +139,7 @@ impl<'a> Builder<'a> {
         let sources = std::array::from_fn(|i| sources.get(i).copied().unwrap_or_default());
         Op {
             run: (kernel.handler)(self.host),
+            receiver: None,
             result,
             flag,
             sources,

@@ -29,6 +29,7 @@ pub fn shorten(ops: &[Op], kernels: &[Kernel], host: Host) -> Shortened {
     read_originals(&mut steps);
     remove_unused(&mut steps, ops);
     simplify_additions(&mut steps, host);
+    relay_results(&mut steps, host);
     Shortened {
         ops: steps.iter().map(|step| step.op).collect(),
         resume: steps.iter().map(|step| step.index as u16 + 1).collect(),
@@ -56,6 +57,23 @@ impl Step {
             Cell::Row(row) => cell_of(row),
             cell => cell,
         })
+    }
+
+    /// Which of a lane function's single-row sources this is.
+    fn position_of(&self, row: u16) -> Option<usize> {
+        let mut sources = self.kernel.sources.iter().zip(self.op.sources);
+        sources
+            .position(|(port, slot)| port.place == Place::Row && slot.low == row)
+            .filter(|_| self.kernel.shape.is_lanewise())
+    }
+
+    /// Whether it writes something that the other reads or writes.
+    fn affects(&self, other: &Step) -> bool {
+        let exec = [scalar::EXEC, scalar::EXEC + 1].map(Cell::Scalar);
+        let is_used = |cell| {
+            other.sources().chain(other.results()).chain(other.flags()).chain(exec).any(|used| used == cell)
+        };
+        self.results().chain(self.flags()).any(is_used)
     }
 
     fn replace_kernel(&mut self, kernel: Kernel, host: Host) {
@@ -139,5 +157,33 @@ fn simplify_additions(steps: &mut Vec<Step>, host: Host) {
     });
     for step in steps.iter_mut().filter(|step| step.kernel.shape == Shape::Add && step.ignores_flag) {
         step.replace_kernel(integer::sum(), host);
+    }
+}
+
+/// Has each operation hand its result straight to the next one, if that reads it and can take it.
+fn relay_results(steps: &mut [Step], host: Host) {
+    for index in 1..steps.len() {
+        if is_giver(&steps[index - 1]) {
+            move_up_reader(&mut steps[index - 1..]);
+        }
+        let [giver, taker] = &mut steps[index - 1..=index] else { continue };
+        let source = taker.position_of(giver.op.result.low).filter(|_| is_giver(giver));
+        giver.op.receiver = source.and_then(|source| (taker.kernel.receivers)(host, source));
+    }
+}
+
+fn is_giver(step: &Step) -> bool {
+    step.kernel.shape.is_lanewise() && step.kernel.result.place == Place::Row
+}
+
+/// Moves a reader of the first operation's result up behind it, past a few that it does not depend on.
+fn move_up_reader(steps: &mut [Step]) {
+    const REACH: usize = 6;
+    let row = steps[0].op.result.low;
+    let near = steps.iter().take(REACH).take_while(|step| step.kernel.shape != Shape::Other);
+    let Some(offset) = near.skip(1).position(|step| step.position_of(row).is_some()) else { return };
+    let (passed, reader) = (&steps[1..=offset], &steps[offset + 1]);
+    if passed.iter().all(|step| !step.affects(reader) && !reader.affects(step)) {
+        steps[1..=offset + 1].rotate_right(1);
     }
 }

@@ -110,7 +110,7 @@ struct FlatAccess;
 impl Body for FlatAccess {
     #[inline(always)]
     fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, _: &mut Env) -> bool {
-        !lanes::any_negative(simd, &in_aperture(wave, op), lanes::ALL_LANES)
+        !lanes::any_negative(simd, &in_aperture(wave, op))
     }
 
     fn general(wave: &mut Wave, op: &Op, _: &mut Env) -> bool {

@@ -1,20 +1,38 @@
 //! Operations: the small steps into which instructions are translated, and how they are dispatched.
 
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
 use std::num::NonZeroUsize;
 
 use fearless_simd::{Level, Simd};
 
+#[cfg(target_arch = "x86_64")]
+use x86::{Receiver, X86};
+
 use crate::SimdLevel;
 use crate::memory::{Access, Env};
 use crate::registers::Slot;
+use crate::vectors::Vectors;
 use crate::wave::Wave;
 
 /// Runs the first operation and then jumps to the next one's handler, so the list should be short.
 pub type Handler = fn(&mut Wave, &[Op], &mut Env) -> Outcome;
 
+#[cfg(not(target_arch = "x86_64"))]
+type Receiver = std::convert::Infallible;
+
+/// Gives the handler that takes a source from the operation before, if this host has one.
+pub type Receivers = fn(Host, usize) -> Option<Receiver>;
+
+/// In place of a source's position: all come from the wave's registers.
+pub const NO_SOURCE: usize = usize::MAX;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Op {
     pub run: Handler,
+    /// Runs the next operation in place of its own handler, taking this one's result from the host's registers.
+    pub receiver: Option<Receiver>,
     pub result: Slot,
     /// The scalar slot that takes a carry, a comparison or SCC.
     pub flag: u16,
@@ -51,6 +69,22 @@ pub fn run(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
 pub trait Body {
     /// Returns false, having changed nothing, if the general case must take over.
     fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool;
+
+    /// It has a [`Body::relay`] of its own.
+    const RELAYS: bool = false;
+
+    /// As `common`, but source `FROM` is `latest`, which is then replaced by the result. Reading a row back
+    /// from memory takes longer than most operations.
+    #[inline(always)]
+    fn relay<S: Simd, const FROM: usize>(
+        simd: S,
+        wave: &mut Wave,
+        op: &Op,
+        env: &mut Env,
+        _latest: &mut Vectors<S>,
+    ) -> bool {
+        Self::common(simd, wave, op, env)
+    }
 
     /// Returns false to interrupt the list.
     fn general(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
@@ -142,28 +176,13 @@ impl Host {
         // SAFETY: The function needs only the level, which `Host::new` checked that the host has.
         unsafe { std::mem::transmute(handler) }
     }
-}
 
-/// The handlers for x86, each with the features of one of the library's levels. The library's own dispatch
-/// takes a closure, which would cost a second jump and the tail call.
-#[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code)]
-trait X86: Body + Sized {
-    #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
-    #[inline(never)]
-    unsafe fn avx2(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
-        thread::<Self, _>(fearless_simd::Avx2::assume_supported(), Host(SimdLevel::Avx2), wave, ops, env)
-    }
-
-    #[target_feature(enable = "avx512bitalg,avx512bw,avx512cd,avx512dq,avx512f,avx512ifma,avx512vbmi")]
-    #[target_feature(enable = "avx512vbmi2,avx512vl,avx512vnni,avx512vpopcntdq,adx,aes,bmi1,bmi2,cmpxchg16b")]
-    #[target_feature(enable = "fma,fxsr,gfni,lzcnt,movbe,pclmulqdq,popcnt,rdrand,rdseed,sha,vaes,vpclmulqdq")]
-    #[target_feature(enable = "xsave,xsavec,xsaveopt,xsaves")]
-    #[inline(never)]
-    unsafe fn avx512(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
-        thread::<Self, _>(fearless_simd::Avx512::assume_supported(), Host(SimdLevel::Avx512), wave, ops, env)
+    /// The handler that is given source `FROM` by the operation before.
+    pub fn receiver<B: Body, const FROM: usize>(self) -> Option<Receiver> {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 == SimdLevel::Avx512 {
+            return Some(B::receiver::<FROM>);
+        }
+        None
     }
 }
-
-#[cfg(target_arch = "x86_64")]
-impl<B: Body> X86 for B {}
