@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::{fs, thread};
 
 use clap::ArgMatches;
 use difftest::{CheckError, Compiler, FunctionReport, Options};
-use rayon::prelude::*;
+
 use simulator::{Verdict, limits};
 use view::{CheckView, Diagnostic, JsonLine, Source, Summary};
 
@@ -111,11 +112,17 @@ fn in_order<T: Send>(
     work: impl Fn(&Path) -> T + Sync,
     mut show: impl FnMut(T) -> Result<Status, Failure>,
 ) -> Result<Status, Failure> {
+    let untaken = AtomicUsize::new(0);
     thread::scope(|scope| {
         let (sender, results) = mpsc::channel();
-        let work = &work;
-        let send = move |(index, path): (usize, &PathBuf)| sender.send((index, work(path))).ok();
-        scope.spawn(move || pool.install(|| files.iter().enumerate().par_bridge().try_for_each(send)));
+        let (work, untaken) = (&work, &untaken);
+        // A thread for each file in hand. Within the pool, one that waits would start on further files.
+        for sender in std::iter::repeat_n(sender, pool.current_num_threads().min(files.len())) {
+            let indices = std::iter::repeat_with(|| untaken.fetch_add(1, Relaxed))
+                .take_while(|&index| index < files.len());
+            let results = indices.map(|index| (index, pool.install(|| work(&files[index]))));
+            scope.spawn(move || results.into_iter().try_for_each(|result| sender.send(result).ok()));
+        }
         let (tally, mut early, mut status) = (Tally::new(files.len()), BTreeMap::new(), Status::Ok);
         for next in 0..files.len() {
             while !early.contains_key(&next) {

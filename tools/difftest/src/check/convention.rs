@@ -3,10 +3,13 @@
 use codegen::ir::{CallingConv, Function, Module, Type, Types, Value, ValueAttributes};
 use isa_spec::{Entry, Reg, RegFile};
 
-use crate::compiler::Dialect;
+use crate::compiler::{Dialect, up_to_last};
 use crate::interpret::format::Format;
 use crate::interpret::shape::{Leaf, leaves};
-use crate::interpret::value::{low_bits, sign_extend};
+use crate::interpret::value::{each_lane, low_bits, sign_extend};
+
+const SHADER_SGPRS: u32 = 44;
+const GRAPHICS_VGPRS: u16 = 136;
 
 /// Where 32 bits go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,9 +79,12 @@ pub struct Placement {
 struct Allocator<'a> {
     types: &'a Types,
     dialect: Dialect,
-    sgprs: std::ops::Range<u16>,
+    /// A bit for each that is free.
+    sgprs: u64,
     vgprs: std::ops::Range<u16>,
     stack: u32,
+    /// As in `amdgpu_gfx`, no VGPR is given to an `i1`, or to what is left over of `inreg` arguments.
+    is_choosy: bool,
 }
 
 pub fn vgpr(index: u16) -> Reg {
@@ -86,12 +92,19 @@ pub fn vgpr(index: u16) -> Reg {
 }
 
 impl Allocator<'_> {
-    fn next(&mut self, is_scalar: bool) -> Location {
-        let sgpr = is_scalar.then(|| self.sgprs.next()).flatten().map(|index| Reg::scalar(index, 1));
-        sgpr.or_else(|| self.vgprs.next().map(vgpr)).map(Location::Register).unwrap_or_else(|| {
-            self.stack += 4;
-            Location::Stack(self.stack - 4)
-        })
+    fn next(&mut self, is_scalar: bool, is_truth: bool) -> Location {
+        let is_refused = self.is_choosy && is_truth;
+        if let Some(index) = each_lane(self.sgprs).next().filter(|_| is_scalar && !is_refused) {
+            self.sgprs &= !(1 << index);
+            return Location::Register(Reg::scalar(index as u16, 1));
+        }
+        if !(is_refused || self.is_choosy && is_scalar)
+            && let Some(index) = self.vgprs.next()
+        {
+            return Location::Register(vgpr(index));
+        }
+        self.stack += 4;
+        Location::Stack(self.stack - 4)
     }
 
     fn is_packed(&self, leaf: Leaf) -> bool {
@@ -119,7 +132,9 @@ impl Allocator<'_> {
             let shared =
                 fields.last().filter(|_| is_packed && (slot - leaf.slot) % 2 == 1).map(|low| low.locations);
             let mut next = |is_needed: bool| {
-                is_scalar.filter(|_| is_needed).map_or(Location::Nowhere, |is_scalar| self.next(is_scalar))
+                is_scalar.filter(|_| is_needed).map_or(Location::Nowhere, |is_scalar| {
+                    self.next(is_scalar, width == 1 && !leaf.is_vector)
+                })
             };
             let locations = shared.unwrap_or_else(|| [next(true), next(width > 32)]);
             fields.push(Field { slot, width, locations, shift: 16 * u32::from(shared.is_some()), filling });
@@ -160,20 +175,31 @@ impl Placement {
         entry: Option<&Entry>,
     ) -> Option<Placement> {
         let types = &module.pool.types;
-        let allocator = |sgprs, vgprs| Allocator { types, dialect, sgprs, vgprs: 0..vgprs, stack: 0 };
-        Some(match function.calling_conv {
-            CallingConv::Kernel => Placement::default(),
-            CallingConv::Gfx => Self::of_function(function, allocator(4..30, 32), allocator(0..0, 136)),
-            CallingConv::C | CallingConv::Fast | CallingConv::Cold => Self::of_function(
-                function,
-                allocator(dialect.first_inreg.unwrap_or(30)..30, 31),
-                allocator(0..0, 32),
-            ),
-            convention if convention.is_shader() => {
-                Self::of_shader(function, entry?, allocator(0..44, 136), allocator(0..44, 136))?
+        let allocator =
+            |sgprs, vgprs| Allocator { types, dialect, sgprs, vgprs: 0..vgprs, stack: 0, is_choosy: false };
+        match function.calling_conv {
+            CallingConv::Kernel => Some(Placement::default()),
+            CallingConv::Gfx => {
+                let inputs = Allocator { is_choosy: true, ..allocator(up_to_last(4), 32) };
+                let placement = Self::of_function(function, inputs, allocator(0, GRAPHICS_VGPRS));
+                // A result goes to memory if it outgrows the function's VGPRs, and only the compiler counts those.
+                let is_limited = ["amdgpu-num-vgpr", "amdgpu-waves-per-eu"]
+                    .iter()
+                    .any(|name| function.attributes.has(name));
+                let fewest = if is_limited { 24 } else { 64 };
+                let is_sure =
+                    |location: &Location| !matches!(location, Location::Register(reg) if reg.index >= fewest);
+                placement.result.iter().flat_map(|field| &field.locations).all(is_sure).then_some(placement)
             }
-            _ => return None,
-        })
+            CallingConv::C | CallingConv::Fast | CallingConv::Cold => {
+                Some(Self::of_function(function, allocator(dialect.inreg_sgprs, 31), allocator(0, 32)))
+            }
+            convention if convention.is_shader() => {
+                let registers = || allocator(low_bits(SHADER_SGPRS), GRAPHICS_VGPRS);
+                Self::of_shader(function, entry?, registers(), registers())
+            }
+            _ => None,
+        }
     }
 
     fn of_function(function: &Function, mut inputs: Allocator, mut outputs: Allocator) -> Placement {
@@ -182,7 +208,7 @@ impl Placement {
             Placement { result, returns_in_memory: outputs.stack > 0, ..Placement::default() };
         if placement.returns_in_memory {
             placement.result.clear();
-            inputs.next(false);
+            inputs.next(false, false);
         }
         for (index, param) in function.params.iter().enumerate() {
             let attributes = &param.attributes;
@@ -224,7 +250,12 @@ impl Placement {
                 format == Format::Double || format == Format::BFloat && outputs.is_packed(leaf)
             }))
         });
-        let placement = Placement { params, result, free_sgpr: inputs.sgprs.start, ..Placement::default() };
+        let placement = Placement {
+            params,
+            result,
+            free_sgpr: inputs.sgprs.trailing_zeros().min(SHADER_SGPRS) as u16,
+            ..Placement::default()
+        };
         (inputs.stack + outputs.stack == 0).then_some(placement)
     }
 }

@@ -2,7 +2,7 @@
 
 use isa_spec::{Inst, Reg};
 use simulator::graphics::ExportTarget;
-use simulator::{Dispatch, Finding, Group, Kind, Machine, Status, WaveId};
+use simulator::{Dispatch, Finding, Group, Kind, Machine, MemorySnapshot, Status, WaveId};
 
 use super::compare::{Mismatch, Spot};
 use super::stage::Stage;
@@ -82,6 +82,14 @@ impl Replay<'_> {
             }
         }
         writer
+    }
+
+    /// Finds a store of the value that was there already.
+    fn find_idle_writer(&mut self, before: &MemorySnapshot, value: u64) -> Option<Writer> {
+        let Spot::Global { address, .. } = self.spot else { return None };
+        self.dispatch.restore_memory(before);
+        self.dispatch.write_memory(address, &(!value).to_le_bytes()[..self.size]);
+        self.find_writer()
     }
 
     fn step(&mut self, group: &mut Group, id: WaveId) -> Option<Writer> {
@@ -212,16 +220,17 @@ fn place(stage: &Stage, inputs: &Inputs, spot: Spot, lane: usize) -> String {
     }
 }
 
-/// `dispatch` is as it was before the run, and `races` come from a run of the IR.
+/// `before` is the memory of the dispatch before it ran, and `races` come from a run of the IR.
 pub fn explain(
     stage: &Stage,
     inputs: &Inputs,
-    dispatch: &Dispatch,
+    (dispatch, before): (&Dispatch, &MemorySnapshot),
     races: &Races,
     mismatch: Mismatch,
     count: u64,
 ) -> Finding {
     let Mismatch { spot, width, expected, actual, is_garbage } = mismatch;
+    dispatch.restore_memory(before);
     let in_source = match spot {
         Spot::Global { in_source, .. } => races.last_writer(Byte { lds_of_group: None, address: in_source }),
         Spot::Lds(address) => races.last_writer(Byte { lds_of_group: Some(0), address: address.into() }),
@@ -230,7 +239,9 @@ pub fn explain(
     let is_replayed = !matches!(spot, Spot::Export { .. } | Spot::Survivors);
     let mut replay =
         Replay { stage, dispatch, machine: Machine::new(dispatch), spot, size: width.div_ceil(8) as usize };
-    let writer = is_replayed.then(|| replay.find_writer()).flatten();
+    let writer = is_replayed
+        .then(|| replay.find_writer().or_else(|| replay.find_idle_writer(before, actual)))
+        .flatten();
     let lane = match spot {
         Spot::Private { lane, .. } | Spot::Result { lane, .. } | Spot::Export { lane, .. } => Some(lane),
         _ => in_source.map(|(_, who)| who.lane).or(writer.as_ref().and_then(|writer| writer.lane)),
@@ -260,7 +271,7 @@ pub fn explain(
                 by.filter(|&by| Some(by) != lane).map_or(String::new(), |lane| format!(" in lane {lane}"));
             finding.details.push(format!("line {line} wrote it{by}, with EXEC = {exec:#018x}"));
         }
-        None if is_replayed => finding.details.push("no instruction was seen to change it".into()),
+        None if is_replayed => finding.details.push("no instruction was seen to write it".into()),
         None => {}
     }
     finding

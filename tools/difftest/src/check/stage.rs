@@ -1,8 +1,8 @@
 //! Sets up the simulator with the inputs that the IR had.
 
 use codegen::ir::{CallingConv, Function, Linkage, Module};
-use isa_spec::{Entry, Feature, Program, Reg, RegFile};
-use simulator::{Arg, Dispatch, Group, Launch, LaunchError, Wave, map};
+use isa_spec::{Entry, Feature, Label, Program, Reg, RegFile};
+use simulator::{Arg, Dispatch, Execution, Group, Launch, LaunchError, Wave, map};
 
 use super::convention::{Field, Location, Placement, vgpr};
 use crate::inputs::{Given, Inputs, kernel_layout};
@@ -32,14 +32,21 @@ pub fn is_symbol_of(symbol: &str, name: &str, linkage: Linkage) -> bool {
     symbol == name || linkage == Linkage::Private && symbol.strip_prefix(".L") == Some(name)
 }
 
-/// The runs of made-up bytes in a line, each with its address.
-fn made_up_runs(line: &Line) -> impl Iterator<Item = (u64, &[u8])> {
-    each_lane(line.made_up & !(line.made_up << 1)).map(|start| {
-        (
-            line.address + start as u64,
-            &line.initial[start..][..(line.made_up >> start).trailing_ones() as usize],
-        )
-    })
+/// Calls `put` with each run of a line's bytes that the code has to be given, and its address. With `is_ours`,
+/// those that the IR only writes start as something else, so that a store which is missing shows.
+fn for_first_contents(line: &Line, is_ours: bool, mut put: impl FnMut(u64, &[u8])) {
+    let (mut bytes, unread) = (line.initial, if is_ours { line.written & !line.made_up } else { 0 });
+    each_lane(unread).for_each(|at| bytes[at] = !line.bytes[at]);
+    let chosen = line.made_up | unread;
+    for start in each_lane(chosen & !(chosen << 1)) {
+        put(line.address + start as u64, &bytes[start..][..(chosen >> start).trailing_ones() as usize]);
+    }
+}
+
+/// The simulator notes each call of a function that is not there.
+fn has_called(execution: &Execution, external: &Label) -> bool {
+    let words = format!("calls `{}`", external.name);
+    execution.notes.iter().any(|note| note.contains(&words))
 }
 
 impl<'a> Stage<'a> {
@@ -178,14 +185,43 @@ impl<'a> Stage<'a> {
         for given in inputs.given.iter().filter(|given| map::RESOURCES.contains(&given.address)) {
             dispatch.write_memory(given.address, &given.bytes);
         }
-        for (address, bytes) in memory.global.lines.iter().flat_map(made_up_runs) {
-            self.translate(address).into_iter().for_each(|address| _ = dispatch.write_memory(address, bytes));
+        for line in &memory.global.lines {
+            for_first_contents(line, memory.is_made_up(line.address), |address, bytes| {
+                self.translate(address)
+                    .into_iter()
+                    .for_each(|address| _ = dispatch.write_memory(address, bytes));
+            });
         }
     }
 
+    /// Something that the code needed and could not be given, so that it was bound to differ.
+    pub fn missing_part(&self, memory: &Memory, execution: &Execution) -> Option<String> {
+        let mut lines = memory
+            .global
+            .lines
+            .iter()
+            .filter(|line| line.made_up != 0 && self.translate(line.address).is_none());
+        if let Some((id, _)) = lines.find_map(|line| layout::variable_at(self.module, line.address)) {
+            return Some(format!(
+                "the assembly has no symbol by which to give @{} its contents",
+                self.module.globals[id].name
+            ));
+        }
+        // A function that the IR only declares does nothing on either side.
+        let is_declared = |name: &str| {
+            self.module.find_function(name).is_some_and(|id| self.module.functions[id].is_declaration())
+        };
+        let mut unknown = self.program.externals.iter().filter(|external| has_called(execution, external));
+        let callee =
+            unknown.find(|external| external.name.starts_with("llvm.") || !is_declared(&external.name))?;
+        Some(format!("the code calls `{}`, which the compiler's output does not have", callee.name))
+    }
+
     fn prepare_group(&self, group: &mut Group, inputs: &Inputs, memory: &Memory) {
-        for (address, bytes) in memory.lds.lines.iter().flat_map(made_up_runs) {
-            (address as u32..).zip(bytes).for_each(|(address, &byte)| group.write_lds(address, byte));
+        for line in &memory.lds.lines {
+            for_first_contents(line, false, |address, bytes| {
+                (address as u32..).zip(bytes).for_each(|(address, &byte)| group.write_lds(address, byte))
+            });
         }
         for wave in group.waves_mut().iter_mut().filter(|_| self.function.calling_conv != CallingConv::Kernel)
         {
@@ -220,9 +256,7 @@ impl<'a> Stage<'a> {
         for lane in (0..LANES).filter(|_| self.placement.returns_in_memory) {
             wave.write(vgpr(0), lane, result);
         }
-        for (start, bytes) in
-            memory.caller_frame().iter().flat_map(|frame| &frame.lines).flat_map(made_up_runs)
-        {
+        let mut put = |start: u64, bytes: &[u8]| {
             let lane = (start >> 32) as usize;
             for (address, &byte) in (start as u32..).zip(bytes) {
                 wave.write_private(lane, address, byte);
@@ -231,7 +265,12 @@ impl<'a> Stage<'a> {
                     (within < size).then(|| wave.write_private(lane, stack_pointer + offset + within, byte));
                 }
             }
-        }
+        };
+        memory
+            .caller_frame()
+            .iter()
+            .flat_map(|frame| &frame.lines)
+            .for_each(|line| for_first_contents(line, true, &mut put));
     }
 }
 

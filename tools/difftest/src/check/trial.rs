@@ -224,6 +224,13 @@ impl<'a> Runner<'a, '_> {
         if let (agrees @ Trial::Agrees { .. }, _) = self.judge(inputs, &outcome, None, &mut run) {
             return Ok(agrees);
         }
+        if let Some(message) = self.stage.missing_part(&outcome.memory, &run.execution) {
+            return Ok(Trial::Unsettled(Located::in_source(
+                Kind::Unsupported,
+                self.stage.function.line,
+                message,
+            )));
+        }
         // Only now is it worth the time to find out what races leave open.
         let tracked = self.interpreter.run(inputs, Racing::Find);
         let races = &tracked.memory.races;
@@ -246,11 +253,10 @@ impl<'a> Runner<'a, '_> {
         }
         let (mut trial, comparison) = self.judge(inputs, judged, Some(races), &mut run);
         if let (Trial::Differs(findings), Some(mismatch)) = (&mut trial, comparison.first) {
-            run.dispatch.restore_memory(&run.before);
             findings.push(Located::in_assembly(explain::explain(
                 self.stage,
                 inputs,
-                &run.dispatch,
+                (&run.dispatch, &run.before),
                 races,
                 mismatch,
                 comparison.mismatches,

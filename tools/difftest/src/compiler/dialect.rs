@@ -4,8 +4,8 @@ use isa_spec::{Generation, Program, RegFile, Target, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dialect {
-    /// The SGPR of a plain function's first `inreg` argument. Old versions pass it in a VGPR.
-    pub first_inreg: Option<u16>,
+    /// A bit for each SGPR that a plain function's `inreg` arguments take. Old versions pass them in VGPRs.
+    pub inreg_sgprs: u64,
     /// A `half` or `bfloat` travels as a `float`.
     pub widens_short_floats: bool,
     /// Two 16-bit elements of a vector share a register.
@@ -13,8 +13,8 @@ pub struct Dialect {
 }
 
 const PROBES: &str = "
-define i32 @inreg(i32 inreg %x) {
-  ret i32 %x
+define <8 x i32> @inreg(<8 x i32> inreg %x) {
+  ret <8 x i32> %x
 }
 define i16 @half(half %x) {
   %bits = bitcast half %x to i16
@@ -26,11 +26,16 @@ define i16 @pair(<2 x i16> %x) {
 }
 ";
 
+/// The argument SGPRs from one on. The return address follows them.
+pub fn up_to_last(first: u16) -> u64 {
+    (1 << 30) - (1 << first.min(30))
+}
+
 impl Dialect {
     /// As in LLVM 20, for a compiler that cannot be asked.
     pub fn usual(target: &Target) -> Dialect {
         let has_16_bits = target.generation >= Generation::Gfx8;
-        Dialect { first_inreg: Some(16), widens_short_floats: !has_16_bits, packs_pairs: has_16_bits }
+        Dialect { inreg_sgprs: up_to_last(16), widens_short_floats: !has_16_bits, packs_pairs: has_16_bits }
     }
 
     pub(super) fn probe(target: &'static Target, compile: impl Fn(&str) -> Option<String>) -> Dialect {
@@ -50,8 +55,10 @@ impl Dialect {
             insts.any(|inst| inst.spec.mnemonic.starts_with("v_cvt_f16"))
         };
         Dialect {
-            first_inreg: sources("inreg", RegFile::Scalar)
-                .map_or(usual.first_inreg, |sgprs| sgprs.first().copied()),
+            inreg_sgprs: sources("inreg", RegFile::Scalar).map_or(usual.inreg_sgprs, |sgprs| {
+                let rest = sgprs.iter().max().map_or(0, |&highest| up_to_last(highest));
+                sgprs.iter().fold(rest, |mask, &index| mask | 1 << index.min(63))
+            }),
             widens_short_floats: vector_instructions(&program, "half")
                 .map_or(usual.widens_short_floats, converts),
             packs_pairs: usual.packs_pairs

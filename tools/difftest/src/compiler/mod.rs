@@ -14,6 +14,7 @@ use simulator::{Finding, Kind};
 use crate::check::CheckError;
 use crate::interpret::Liberties;
 pub use dialect::Dialect;
+pub(crate) use dialect::up_to_last;
 pub use outside::Command;
 
 #[derive(Debug)]

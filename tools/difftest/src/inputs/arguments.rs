@@ -1,6 +1,6 @@
 //! The values of a function's parameters: given, or made up to suit their types and attributes.
 
-use codegen::ir::{AddressSpace, CallingConv, Function, Module, Param, Types, Value};
+use codegen::ir::{AddressSpace, CallingConv, Function, Module, Param, Types, Value, ValueAttributes};
 use simulator::{Arg, LaunchError, limits, map};
 
 use super::maker::Numbers;
@@ -55,6 +55,8 @@ struct Builder<'a> {
     function: &'a Function,
     next_lds: u64,
     lds_share: u64,
+    /// That of pointers, in the launches that give them no more than they need.
+    alignment: u64,
 }
 
 fn invalid<T>(message: String) -> Result<T, LaunchError> {
@@ -98,8 +100,14 @@ impl Inputs {
             .iter()
             .filter(|param| Element::of(types, param.ty).space() == Some(AddressSpace::LOCAL));
         let lds_share = self.argument_lds.len() as u64 / lds_pointers.count().max(2) as u64 / 256 * 256;
-        let mut builder =
-            Builder { next_lds: self.argument_lds.start.into(), lds_share, inputs: self, module, function };
+        let mut builder = Builder {
+            next_lds: self.argument_lds.start.into(),
+            lds_share,
+            alignment: survey.alignment,
+            inputs: self,
+            module,
+            function,
+        };
         let mut given = given.into_iter();
         for (index, param) in function.params.iter().enumerate() {
             let wish = Wish {
@@ -177,7 +185,10 @@ impl Builder<'_> {
     }
 
     fn allocate_lds(&mut self, size: u64, param: &Param) -> u64 {
-        let start = self.next_lds.next_multiple_of(param.attributes.align.unwrap_or(1).max(16)).max(16);
+        let start = self
+            .next_lds
+            .next_multiple_of(param.attributes.align.unwrap_or(1).max(LANE_STRIDE))
+            .max(LANE_STRIDE);
         self.next_lds = start + size;
         start
     }
@@ -220,7 +231,14 @@ impl Builder<'_> {
 
     fn element(&mut self, wish: Wish, element: Element, is_large: bool) -> Slot {
         if let Some(space) = element.space() {
-            let (base, stride) = self.object(wish, space);
+            let (mut base, stride) = self.object(wish, space);
+            let ValueAttributes { align, byval, sret, byref, .. } = wish.param.attributes;
+            if self.inputs.maker.numbers == Numbers::Random
+                && byval.or(sret).or(byref).is_none()
+                && space != AddressSpace::PRIVATE
+            {
+                base += self.alignment.max(align.unwrap_or(1)) % LANE_STRIDE;
+            }
             let stride = if wish.is_uniform {
                 0
             } else {
@@ -260,7 +278,10 @@ impl Builder<'_> {
         match space {
             AddressSpace::LOCAL if types.address_space(wish.param.ty).is_some() => {
                 let stride = (self.lds_share / (2 * LANES as u64)).clamp(16, LANE_STRIDE);
-                (self.allocate_lds(self.lds_share.saturating_sub(16), wish.param), 1 << stride.ilog2())
+                (
+                    self.allocate_lds(self.lds_share.saturating_sub(LANE_STRIDE), wish.param),
+                    1 << stride.ilog2(),
+                )
             }
             AddressSpace::PRIVATE if self.inputs.caller_frame > 0 => {
                 let pointee =

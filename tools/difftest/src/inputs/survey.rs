@@ -1,7 +1,7 @@
 //! What a function needs of its launch, and which numbers matter to it.
 
 use codegen::ir::{
-    AddressSpace, Callee, CastOp, ConstantData, FunctionId, InstData, Module, Op, Type, Value,
+    AddressSpace, Callee, CastOp, ConstantData, Function, FunctionId, InstData, Module, Op, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,6 +21,8 @@ pub struct Survey {
     pub(super) takes_lds_pointers: bool,
     pub(super) takes_private_pointers: bool,
     pub(super) has_dynamic_lds: bool,
+    /// The most that any access promises, or that an intrinsic may need.
+    pub(super) alignment: u64,
     pub(super) integers: Vec<i64>,
     pub(super) floats: Vec<f64>,
     pub(super) descriptors: FxHashMap<Value, Descriptor>,
@@ -34,6 +36,7 @@ impl Survey {
             takes_lds_pointers: false,
             takes_private_pointers: false,
             has_dynamic_lds: module.globals.values().any(|global| is_dynamic_lds(module, global)),
+            alignment: 1,
             integers: Vec::new(),
             floats: Vec::new(),
             descriptors: slices::descriptors(&module.functions[id]),
@@ -43,7 +46,7 @@ impl Survey {
         while let Some(id) = work.pop() {
             let function = &module.functions[id];
             for (_, inst) in function.instructions() {
-                survey.note_instruction(module, &function[inst]);
+                survey.note_instruction(module, function, &function[inst]);
                 if let Op::Call(Callee::Function(callee), _) = function[inst].op {
                     work.extend(seen.insert(callee).then_some(callee));
                 }
@@ -62,11 +65,25 @@ impl Survey {
         }
     }
 
-    fn note_instruction(&mut self, module: &Module, data: &InstData) {
+    fn note_instruction(&mut self, module: &Module, function: &Function, data: &InstData) {
         let pool = &module.pool;
         if matches!(data.op, Op::Load(_) | Op::Cast(CastOp::IntToPtr)) {
             self.note_input(module, data.ty);
         }
+        let takes_pointer =
+            || data.args.iter().any(|&arg| pool.types.address_space(function.type_of(pool, arg)).is_some());
+        let align = match data.op {
+            Op::Load(access) | Op::Store(access) if access.ordering.is_none() => access.align,
+            Op::GetElementPtr(_) | Op::Phi | Op::Select | Op::ICmp(_) => 1,
+            _ => {
+                if takes_pointer() {
+                    256
+                } else {
+                    1
+                }
+            }
+        };
+        self.alignment = self.alignment.max(align);
         self.uses_several_axes |=
             data.op.intrinsic().is_some_and(|name| name.ends_with(".id.y") || name.ends_with(".id.z"));
         for constant in data.args.iter().filter_map(|arg| arg.as_constant()) {

@@ -117,10 +117,12 @@ impl Cx<'_, '_> {
     ) -> Result<Option<Place>, Stop> {
         let place = self.locate(pointer, lane, size, align, true);
         if has_lane(self.lanes.live, lane) {
-            place.map(Some)
-        } else {
-            Ok(place.ok().filter(|place| place.is_private()))
+            return place.map(Some);
         }
+        if place.as_ref().is_ok_and(|place| place.is_in_lds()) {
+            self.world.choose(self.step.data.line, "writes LDS where helper lanes may or may not");
+        }
+        Ok(place.ok().filter(|place| place.is_private()))
     }
 
     pub fn load(&mut self, access: Access) -> Result<(), Stop> {

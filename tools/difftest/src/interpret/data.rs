@@ -61,6 +61,15 @@ impl Cx<'_, '_> {
                 self.set(result, index, lane, value);
             }
         }
+        // Compilers drop a choice between a NaN that is written out and one that is computed.
+        if let Some(format) = result.element.format()
+            && self.step.data.args[1..].iter().any(|arg| arg.as_constant().is_some())
+        {
+            let any_nan = |value: Scalar| {
+                if value.is_sure() && format.is_nan(value.bits) { format.any_nan() } else { value }
+            };
+            self.try_map_to(result, [result], |[value], _| Ok(any_nan(value)))?;
+        }
         let flags = self.step.data.flags | self.code.liberties.flags;
         if result.element.format().is_some() && flags.intersects(Flags::NNAN | Flags::NINF | Flags::NSZ) {
             let real = self.real()?;

@@ -250,6 +250,9 @@ impl Cx<'_, '_> {
         }
         if !matches!(action, Action::Load | Action::Store) {
             let place = self.place(address, 0, self.atomic_size(value)? as u32, lane, true)?;
+            if place.is_some_and(|place| !place.key.is_multiple_of(u64::from(width / 8))) {
+                return Err(Stop::undefined("makes an atomic access that is not aligned to its size"));
+            }
             return self.access_atomically(action, place.filter(|_| is_live), lane);
         }
         // Each dword is in range or not by itself.

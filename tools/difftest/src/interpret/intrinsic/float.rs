@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use codegen::ir::{BinaryOp, CastOp, ConstantData, FloatPredicate};
+use codegen::ir::{BinaryOp, CastOp, ConstantData, Flags, FloatPredicate};
 
 use super::Handled;
 use crate::interpret::Stop;
@@ -125,7 +125,9 @@ impl Real {
         if operands.iter().all(is_ordinary) { result } else { result.left_open(self.output.width()) }
     }
 
-    fn legacy_product(self, [a, b]: [Scalar; 2]) -> Scalar {
+    /// Zero times anything is zero, whose sign LLVM feels free to change.
+    fn legacy_product(mut self, [a, b]: [Scalar; 2]) -> Scalar {
+        self.liberties.flags |= Flags::NSZ;
         self.exact([a, b], Slope::Any, |[a, b]| if a == 0.0 || b == 0.0 { 0.0 } else { a * b })
     }
 }

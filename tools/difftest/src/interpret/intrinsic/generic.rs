@@ -6,18 +6,18 @@ use super::Handled;
 use crate::interpret::Stop;
 use crate::interpret::code::Operand;
 use crate::interpret::integer::{IntOp, Operation};
+use crate::interpret::memory::layout;
 use crate::interpret::shape::Element;
 use crate::interpret::step::Cx;
-use crate::interpret::value::{Scalar, each_lane};
+use crate::interpret::value::{Doubt, Scalar, each_lane};
 
-const WITHOUT_EFFECT: [&str; 11] = [
+const WITHOUT_EFFECT: [&str; 10] = [
     "donothing",
     "sideeffect",
     "debugtrap",
     "prefetch",
     "invariant.start",
     "invariant.end",
-    "stackrestore",
     "experimental.noalias.scope.decl",
     "pseudoprobe",
     "var.annotation",
@@ -122,9 +122,14 @@ impl Cx<'_, '_> {
             | "annotation"
             | "ptr.annotation" => self.copy_first_operand(),
             "is.constant" | "objectsize" | "readcyclecounter" | "readsteadycounter" | "returnaddress"
-            | "frameaddress" | "stacksave" | "get.fpmode" | "get.fpenv" | "get.rounding"
-            | "read_register" => self.leave_open(),
+            | "frameaddress" | "get.fpmode" | "get.fpenv" | "get.rounding" | "read_register" => {
+                self.leave_open()
+            }
             "ptrmask" => self.integer(IntOp::Binary(BinaryOp::And)),
+            "stacksave" => {
+                self.world.memory.push_stack(self.lanes.wave, |_| 0).and_then(|mark| self.fill(|_, _| mark))
+            }
+            "stackrestore" => self.restore_stack(),
             "assume" => self.assume(),
             "trap" | "ubsantrap" => self.trap(),
             _ if WITHOUT_EFFECT.contains(&name) => self.leave_open(),
@@ -142,6 +147,18 @@ impl Cx<'_, '_> {
             if let Ok(place) = self.locate(pointer, lane, 0, 1, false) {
                 self.world.memory.forget(place);
             }
+        }
+        Ok(())
+    }
+
+    /// The mark that `stacksave` gives is an empty object on the stack.
+    fn restore_stack(&mut self) -> Result<(), Stop> {
+        let mark = self.uniform(0)?;
+        let Some((depth, 0)) = layout::STACK.find(mark.bits).filter(|_| mark.doubt == Doubt::Address) else {
+            return Err(Stop::undefined("restores the stack to something that `stacksave` did not give"));
+        };
+        if self.active == self.lanes.running {
+            self.world.memory.pop_stack(self.lanes.wave, depth);
         }
         Ok(())
     }

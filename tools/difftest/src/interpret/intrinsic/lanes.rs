@@ -145,7 +145,11 @@ impl Cx<'_, '_> {
 
     fn write_lane(&mut self) -> Result<(), Stop> {
         let ([value, _, old], result) = (self.args()?, self.step.result);
-        let Some(target) = self.chosen_lane()? else { return self.leave_open() };
+        let target = self.chosen_lane()?;
+        if !target.is_some_and(|target| has_lane(self.active, target)) {
+            self.world.choose(self.step.data.line, "may write a lane that is not active");
+        }
+        let Some(target) = target else { return self.leave_open() };
         self.copy(result, old);
         for (index, width) in slot_widths(self.types(), result.ty)
             .enumerate()

@@ -54,7 +54,8 @@ fn atomic_operation(name: &str) -> Option<Option<RmwOp>> {
 
 impl Cx<'_, '_> {
     pub fn intrinsic(&mut self, base: &str) -> Result<(), Stop> {
-        let name = base.strip_prefix("llvm.").unwrap_or(base);
+        // LLVM takes any suffix for the types that an intrinsic is overloaded on.
+        let name = base.trim_start_matches("llvm.").trim_end_matches(".half").trim_end_matches(".float");
         let handled = match name.strip_prefix("amdgcn.") {
             Some(own) => (self.launch_value(own))
                 .or_else(|| self.lane_operation(own))

@@ -9,7 +9,13 @@ use crate::interpret::shape::{leaves, slot_count};
 use crate::interpret::{Stop, constant};
 
 /// Leaves out the parts that are all zero, and large ones that are all undefined.
-pub fn write(module: &Module, store: &mut Store, address: u64, initializer: Constant) -> Result<(), Stop> {
+pub fn write(
+    module: &Module,
+    store: &mut Store,
+    address: u64,
+    initializer: Constant,
+    is_lent: bool,
+) -> Result<(), Stop> {
     let (pool, types) = (&module.pool, &module.pool.types);
     let ty = pool.type_of(initializer);
     match &pool[initializer] {
@@ -18,7 +24,7 @@ pub fn write(module: &Module, store: &mut Store, address: u64, initializer: Cons
         ConstantData::Bytes(bytes) => {
             (address..)
                 .zip(bytes)
-                .for_each(|(address, &byte)| store.fill(address, 1, u64::from(byte).into(), false));
+                .for_each(|(address, &byte)| store.fill(address, 1, u64::from(byte).into(), is_lent));
         }
         ConstantData::Members(members) if types.is_aggregate(ty) => {
             for (index, &member) in (0..).zip(members) {
@@ -27,6 +33,7 @@ pub fn write(module: &Module, store: &mut Store, address: u64, initializer: Cons
                     store,
                     address + types.member(ty, index).map_or(0, |(_, offset)| offset),
                     member,
+                    is_lent,
                 )?;
             }
         }
@@ -36,7 +43,7 @@ pub fn write(module: &Module, store: &mut Store, address: u64, initializer: Cons
                 to_memory(
                     leaf,
                     |slot| words[slot],
-                    |offset, size, value| store.fill(address + offset, size, value, false),
+                    |offset, size, value| store.fill(address + offset, size, value, is_lent),
                 );
             }
         }

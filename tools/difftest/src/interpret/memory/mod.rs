@@ -6,7 +6,7 @@ pub mod layout;
 mod races;
 mod store;
 
-use codegen::ir::{AddressSpace, GlobalId, Module};
+use codegen::ir::{AddressSpace, GlobalId, Linkage, Module};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
 use simulator::map;
@@ -44,7 +44,10 @@ enum Home {
 enum Origin {
     MadeUp,
     Given(usize),
-    Zero,
+    /// The rest of an initializer. The code gets it from us if the variable's definition is elsewhere.
+    Zero {
+        is_lent: bool,
+    },
     Undef,
 }
 
@@ -70,6 +73,10 @@ impl Place {
 
     pub fn is_private(self) -> bool {
         matches!(self.home, Home::Frame | Home::Stack(_))
+    }
+
+    pub fn is_in_lds(self) -> bool {
+        self.home == Home::Lds
     }
 
     pub fn is_made_up(self) -> bool {
@@ -162,6 +169,14 @@ impl<'a> Memory<'a> {
     /// The private memory that the first wave's caller owns. Each address has its lane in the high word.
     pub fn caller_frame(&self) -> Option<&Store> {
         self.stacks.first().map(|stack| &stack.frame)
+    }
+
+    /// Whether the first contents of a byte of global memory are ours to choose.
+    pub fn is_made_up(&self, address: u64) -> bool {
+        match layout::variable_at(self.module, address) {
+            Some((id, _)) => self.module.globals[id].initializer.is_none(),
+            None => !self.inputs.given.iter().any(|given| given.is_near(address)),
+        }
     }
 
     pub(super) fn start_group(&mut self, group: u64) {
@@ -286,10 +301,15 @@ impl<'a> Memory<'a> {
         check_bounds(offset, request.size, limit, "its variable")?;
         check_writing(request, !global.is_constant && global.space != AddressSpace::CONSTANT)?;
         let Some(constant) = global.initializer else { return Ok(Origin::MadeUp) };
+        let is_lent = global.linkage == Linkage::AvailableExternally;
         if self.initialized.insert(id) {
-            initializer::write(self.module, &mut self.global, address - offset, constant)?;
+            initializer::write(self.module, &mut self.global, address - offset, constant, is_lent)?;
         }
-        Ok(if self.module.pool.is_undefined(constant.into()) { Origin::Undef } else { Origin::Zero })
+        Ok(if self.module.pool.is_undefined(constant.into()) {
+            Origin::Undef
+        } else {
+            Origin::Zero { is_lent }
+        })
     }
 
     #[inline]
@@ -345,11 +365,16 @@ impl<'a> Memory<'a> {
         let first = match place.origin {
             Origin::MadeUp => made_up(place.key).into(),
             Origin::Given(index) => self.inputs.given[index].read(place.key, size).into(),
-            Origin::Zero => Scalar::ZERO,
+            Origin::Zero { .. } => Scalar::ZERO,
             Origin::Undef => Scalar::undef(8 * size),
         };
         let store = self.store(place);
-        store.fill(place.key, size, first, place.origin == Origin::MadeUp);
+        store.fill(
+            place.key,
+            size,
+            first,
+            matches!(place.origin, Origin::MadeUp | Origin::Zero { is_lent: true }),
+        );
         store.read(place.key, size).unwrap_or(first)
     }
 
