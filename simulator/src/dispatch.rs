@@ -33,6 +33,7 @@ pub struct Dispatch<'a> {
     pub(crate) approximate_ulp: bool,
     arguments: Vec<ArgReport>,
     pub(crate) is_incomplete: bool,
+    has_several_waves: bool,
 }
 
 impl<'a> Dispatch<'a> {
@@ -115,6 +116,7 @@ impl<'a> Dispatch<'a> {
             approximate_ulp: launch.approximate_ulp,
             arguments,
             is_incomplete,
+            has_several_waves: grid.group_count() > 1 || grid.waves_per_group() > 1,
         })
     }
 
@@ -164,7 +166,7 @@ impl<'a> Dispatch<'a> {
     }
 
     pub(crate) fn log<'b>(&'b self, entries: &'b mut Entries) -> Log<'b> {
-        let has_several_waves = self.grid.group_count() > 1 || self.grid.waves_per_group() > 1;
+        let has_several_waves = self.has_several_waves;
         Log { entries, program: self.program, arguments: &self.arguments, has_several_waves }
     }
 

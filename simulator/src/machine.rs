@@ -40,10 +40,25 @@ impl Cache<'_> {
     fn find(&mut self, wave: &mut Wave, log: &mut Log, most: u64) -> usize {
         let recent = self.recent.get(wave.pc as usize).map_or(0, |&recent| recent as usize).wrapping_sub(1);
         match self.blocks.get(recent) {
-            Some(block) if block.suits(wave, most) => recent,
+            Some(block) if block.context.holds(&wave.registers) && u64::from(block.count) <= most => recent,
             _ => {
                 self.find_or_translate(wave, log, if most < LONGEST_BLOCK.into() { 1 } else { LONGEST_BLOCK })
             }
+        }
+    }
+
+    /// Records that one way out of a block leads to another, if it always does.
+    #[inline(always)]
+    fn link(&mut self, (from, way): (usize, usize), to: usize) {
+        let Some(earlier) = self.blocks.get(from).filter(|earlier| earlier.keeps_context) else { return };
+        let next = match earlier.exit {
+            Exit::Branch { target, .. } if way == 1 => target,
+            Exit::Next | Exit::Branch { .. } => earlier.next,
+            _ => return,
+        };
+        let later = &self.blocks[to];
+        if later.first == next && later.context == (Context { m0: None, ..earlier.context }) {
+            self.blocks[from].successors[way] = to as u32;
         }
     }
 
@@ -68,13 +83,6 @@ impl Cache<'_> {
         }
         self.translator.pool.supply(&mut wave.registers, &mut wave.stock);
         index as usize
-    }
-}
-
-impl Block {
-    #[inline(always)]
-    fn suits(&self, wave: &Wave, most: u64) -> bool {
-        self.first == wave.pc && self.context.holds(&wave.registers) && u64::from(self.count) <= most
     }
 }
 
@@ -167,15 +175,15 @@ impl<'a> Machine<'a> {
             jump::fall_off(dispatch, wave, NOWHERE, &mut env.log);
         }
         let end = wave.steps.saturating_add(most);
-        let (mut guess, mut came_from) = (usize::MAX, (usize::MAX, 0));
+        let last_full_start = end.saturating_sub(LONGEST_BLOCK.into());
+        let (mut linked, mut came_from) = (usize::MAX, (usize::MAX, 0));
         while wave.status == Status::Ready && wave.steps < end {
-            let (index, block) = match self.cache.blocks.get_mut(guess) {
-                Some(block) if block.suits(wave, end - wave.steps) => (guess, block),
+            let (index, block) = match self.cache.blocks.get_mut(linked) {
+                Some(block) if wave.steps < last_full_start => (linked, block),
                 _ => {
                     let index = self.cache.find(wave, &mut env.log, end - wave.steps);
-                    let is_full_length = end - wave.steps >= LONGEST_BLOCK.into();
-                    if let Some(earlier) = self.cache.blocks.get_mut(came_from.0).filter(|_| is_full_length) {
-                        earlier.successors[came_from.1] = index as u32;
+                    if wave.steps < last_full_start {
+                        self.cache.link(came_from, index);
                     }
                     (index, &mut self.cache.blocks[index])
                 }
@@ -193,10 +201,10 @@ impl<'a> Machine<'a> {
                 && condition.holds(&wave.registers)
                 && target != NOWHERE
             {
-                (wave.pc, guess, came_from) = (target, block.successors[1] as usize, (index, 1));
+                (wave.pc, linked, came_from) = (target, block.successors[1] as usize, (index, 1));
                 continue;
             }
-            (wave.pc, guess, came_from) = (block.next, block.successors[0] as usize, (index, 0));
+            (wave.pc, linked, came_from) = (block.next, block.successors[0] as usize, (index, 0));
             match block.exit {
                 Exit::Branch { ref condition, target: NOWHERE } if condition.holds(&wave.registers) => {
                     wave.pc = NOWHERE

@@ -86,12 +86,10 @@ struct Step<'a, 'env> {
     unknown: [u64; 4],
 }
 
-/// The bits in which the results of several runs differ. A scalar result is in lane 0.
+/// The bits in which the results of several runs differ.
 struct Spread {
     result: [Row; 2],
     flag: u64,
-    /// The scalar result of one of the runs.
-    sample: u64,
 }
 
 impl Step<'_, '_> {
@@ -158,8 +156,7 @@ impl Step<'_, '_> {
             _ if self.any() == 0 => (0, false),
             Rule::Equality => (0, !self.surely_differ(0)),
             Rule::Bitwise | Rule::Carry if self.steered() == 0 => {
-                let Spread { result: [low, high], flag, sample } = self.probe();
-                let result = u64::from(low[0]) | u64::from(high[0]) << 32;
+                let ([sample, _], [result, flag]) = self.probe_scalar();
                 match (kernel.rule, kernel.result.place) {
                     (Rule::Carry, _) => (upwards(result), true),
                     (_, Place::None) => (0, flag != 0),
@@ -262,7 +259,9 @@ impl Step<'_, '_> {
         }
     }
 
-    fn probe(&mut self) -> Spread {
+    /// Runs the operation with the unknown bits of each source all clear and all set. `visit` gets the place of
+    /// the result, and the flag.
+    fn run_with_each_filling(&mut self, mut visit: impl FnMut(&Registers, Slot, u64)) {
         let (kernel, op) = (self.kernel, self.op);
         let probe_slot = |place: Place, i: u16| {
             Slot::at(
@@ -284,8 +283,6 @@ impl Step<'_, '_> {
             probe.sources[i] = probe_slot(place, twin.unwrap_or(i) as u16);
             varied.extend(twin.is_none().then_some(i));
         }
-        let mut spread = Spread { result: [Row::ZERO; 2], flag: 0, sample: 0 };
-        let mut first = None;
         for combination in 0..1u32 << varied.len() {
             for (bit, &i) in varied.iter().enumerate() {
                 let place = kernel.sources[i].place;
@@ -296,28 +293,37 @@ impl Step<'_, '_> {
                 }
             }
             op::run(self.wave, &[probe], self.env);
+            let flag = if kernel.flag == Place::LaneMask { Place::ScalarPair } else { kernel.flag };
             let registers = &self.wave.registers;
-            let mut result = [Row::ZERO; 2];
-            for (words, cell) in result.iter_mut().zip(kernel.result.place.cells(probe.result)) {
-                match cell {
-                    Cell::Row(row) => *words = *registers.row(row),
-                    Cell::Scalar(slot) => words[0] = registers.scalars.get(slot),
-                }
-            }
-            let flag = registers.value(
-                if kernel.flag == Place::LaneMask { Place::ScalarPair } else { kernel.flag },
-                Slot::at(probe.flag),
-                0,
-            );
-            let (first_result, first_flag) = first.get_or_insert((result, flag));
+            visit(registers, probe.result, registers.value(flag, Slot::at(probe.flag), 0));
+        }
+    }
+
+    /// The result and flag of one run of a scalar operation, and the bits of each in which other runs differ.
+    fn probe_scalar(&mut self) -> ([u64; 2], [u64; 2]) {
+        let (place, mut first, mut spread) = (self.kernel.result.place, None, [0; 2]);
+        self.run_with_each_filling(|registers, result, flag| {
+            let outcome = [registers.value(place, result, 0), flag];
+            let first = first.get_or_insert(outcome);
+            spread = [0, 1].map(|i| spread[i] | outcome[i] ^ first[i]);
+        });
+        (first.unwrap_or_default(), spread)
+    }
+
+    fn probe(&mut self) -> Spread {
+        let (rows, mut first) = (self.kernel.result.place.rows(), None);
+        let mut spread = Spread { result: [Row::ZERO; 2], flag: 0 };
+        self.run_with_each_filling(|registers, result, flag| {
+            let result =
+                [result.low, result.high].map(|row| if rows == 0 { &Row::ZERO } else { registers.row(row) });
+            let (first_result, first_flag) = first.get_or_insert_with(|| (result.map(|row| *row), flag));
             spread.flag |= flag ^ *first_flag;
-            spread.sample = u64::from(result[0][0]) | u64::from(result[1][0]) << 32;
-            for half in 0..2 {
+            for half in 0..rows {
                 (0..LANES).for_each(|lane| {
                     spread.result[half][lane] |= result[half][lane] ^ first_result[half][lane]
                 });
             }
-        }
+        });
         spread
     }
 }

@@ -135,7 +135,9 @@ pub struct Block {
     /// The instruction after the last, or `NOWHERE`.
     pub next: u32,
     pub first: u32,
-    /// The blocks that came next last time, with the branch passed and taken. They are only guesses.
+    /// It leaves MODE alone, and does not make VCCZ stale or fresh.
+    pub keeps_context: bool,
+    /// The blocks that follow with the branch passed and taken, once that is known.
     pub successors: [u32; 2],
     pub count: u32,
     pub summary: Summary,
@@ -224,6 +226,8 @@ impl Translator<'_> {
         };
         last_reads.extend(context.m0.map(|_| Cell::Scalar(slot::M0)));
         let summary = Summary::new((&ops, &kernels), last_reads.into_iter(), |slot| self.pool.scalar(slot));
+        let keeps_context =
+            summary.written().all(|cell| !matches!(cell, Cell::Scalar(slot::MODE | slot::STALE_VCCZ)));
         let short = optimise::shorten(&ops, &kernels, self.host);
         Block {
             context,
@@ -236,6 +240,7 @@ impl Translator<'_> {
             summary,
             kernels,
             notes,
+            keeps_context,
             successors: [u32::MAX; 2],
             waits: Transitions::default(),
         }
