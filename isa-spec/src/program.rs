@@ -154,7 +154,7 @@ pub struct Entry {
     /// `SPI_PS_INPUT_ENA` and `SPI_PS_INPUT_ADDR`, for a pixel shader.
     pub pixel_input_enable: u32,
     pub pixel_input_address: u32,
-    /// A comment of `llc` says that the shader runs off its end into another part, with results in registers.
+    /// As far as the output of `llc` tells, the shader runs off its end into another part, with results in registers.
     pub has_epilogue: bool,
     pub guessed: Guessed,
 }

@@ -119,7 +119,8 @@ impl Assembler<'_> {
                 remarks.set_mode(&mut entry, &mut self.symbols);
             }
         }
-        entry.has_epilogue = self.declarations.remarks.returning.contains(&extent.symbol);
+        entry.has_epilogue = self.declarations.remarks.returning.contains(&extent.symbol)
+            || remarks.is_some() && branches_to_epilogue(&insts[extent.insts.clone()]);
         entry.guessed.resources = shared && remarks.is_none();
         entry.guessed.mode = (shared || !states_mode) && remarks.is_none();
         entry.guessed.pixel_inputs = shared && entry.stage == Stage::Pixel;
@@ -184,4 +185,14 @@ fn stage_shown(insts: &[Inst]) -> Option<Stage> {
         "s_barrier" => Some(Stage::Compute),
         mnemonic => mnemonic.starts_with("v_interp").then_some(Stage::Pixel),
     })
+}
+
+/// A return that is not last becomes a branch to the shader's end, with no comment. A branch to `unreachable`
+/// looks the same, but such a shader also ends by itself, and not only when all its pixels are killed.
+fn branches_to_epilogue(insts: &[Inst]) -> bool {
+    let is_end_a_target =
+        insts.last().is_some_and(|last| matches!(last.spec.mnemonic, "s_branch" | "s_endpgm"));
+    let ends_itself =
+        |three: &[Inst]| three[2].spec.mnemonic == "s_endpgm" && three[0].reg(Role::Dst) != Some(Reg::EXEC);
+    insts.len() >= 3 && is_end_a_target && !insts.windows(3).any(ends_itself)
 }
