@@ -28,7 +28,7 @@ impl Case {
         let dispatch = Dispatch::new(&program, launch()).unwrap();
         let (mut machine, mut group) = (Machine::new(&dispatch), dispatch.start_group(0));
         while machine.step(&mut group, 0) == Status::Ready {}
-        machine.findings().cloned().filter(is_ours).collect()
+        machine.findings().filter(|finding| is_ours(finding)).cloned().collect()
     }
 
     fn marked(&self, mark: &str) -> Vec<(u32, &str)> {
