@@ -21,3 +21,4 @@ pub use compile::{Compilation, compile, compile_functions};
 pub use error::{CompileError, ErrorKind};
 pub use options::{Bug, OptLevel, Options};
 pub use parse::{Extractor, ParseError, parse};
+pub use passes::tidy;

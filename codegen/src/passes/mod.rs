@@ -23,4 +23,4 @@ mod hub;
 mod memory_intrinsics;
 mod parts;
 pub(crate) mod shape;
-mod tidy;
+pub mod tidy;

@@ -71,7 +71,7 @@ impl CheckCommand {
         let (target, launch) =
             (plan.chip.as_ref().and_then(Chip::target), plan.launch(plan.kernel.clone(), true));
         let pool = thread_pool(launch.threads)?;
-        let options = Options { target, launch, launches: self.launches };
+        let options = Options { target, launch, launches: self.launches, is_hasty: false };
         let mut session = Session {
             json: self.json,
             save_asm: self.save_asm,
@@ -96,7 +96,7 @@ impl CheckCommand {
     }
 }
 
-fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, String> {
+pub fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, String> {
     if let Some(threads) = threads.filter(|threads| !(1..=limits::THREADS).contains(threads)) {
         return Err(format!("{threads} threads are outside the limits of 1 to {}", limits::THREADS));
     }
@@ -226,7 +226,7 @@ impl Session {
     }
 }
 
-fn explain(error: &CheckError, source: &Source) -> Diagnostic {
+pub fn explain(error: &CheckError, source: &Source) -> Diagnostic {
     match error {
         CheckError::Parse(error) => compile::explain_parse_error(error, source),
         CheckError::NoSuchFunction { name, candidates } => {

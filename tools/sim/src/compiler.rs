@@ -28,7 +28,7 @@ struct Builtin {
     options: CompilerOptions,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub fn seconds(text: &str) -> Result<Duration, String> {
     const LONGEST: f64 = 1e6;
     let seconds = text.parse().ok().filter(|&seconds| seconds > 0.0 && seconds <= LONGEST);
     seconds
@@ -39,6 +39,17 @@ fn seconds(text: &str) -> Result<Duration, String> {
 impl CompilerChoice {
     pub fn compiler(&self) -> Result<Compiler, String> {
         self.parse(&self.compiler)
+    }
+
+    /// The compiler; or if it is the built-in one and no level is given, one for each level, with its option.
+    pub fn at_each_level(&self) -> Result<Vec<(Compiler, Option<String>)>, String> {
+        let compiler = self.compiler()?;
+        let has_level = self.builtin.opt_level.is_some() || self.compiler.contains("-O");
+        if has_level || !matches!(compiler, Compiler::Builtin(_)) {
+            return Ok(vec![(compiler, None)]);
+        }
+        let at = |level: &str| Ok((self.parse(&format!("{} {level}", self.compiler))?, Some(level.into())));
+        ["-O0", "-O1"].into_iter().map(at).collect()
     }
 
     /// Options inside the command win over those beside it.

@@ -4,9 +4,11 @@ mod check;
 mod compile;
 mod compiler;
 mod console;
+mod fuzz;
 mod input;
 mod launch;
 mod progress;
+mod reduce;
 mod replay;
 mod run;
 
@@ -43,11 +45,17 @@ enum Command {
     /// Compile LLVM IR, run the code, and compare it with what the IR means
     #[command(after_help = EXIT_STATUS)]
     Check(Box<check::CheckCommand>),
+    /// Check random programs, and write those that fail, reduced
+    #[command(after_help = EXIT_STATUS)]
+    Fuzz(Box<fuzz::FuzzCommand>),
+    /// Shrink a function in which `sim check` finds a bug
+    #[command(after_help = EXIT_STATUS)]
+    Reduce(Box<reduce::ReduceCommand>),
     #[command(
         hide = true,
         disable_help_flag = true,
         name = "learn",
- aliases = [  "diff", "fuzz", "reduce", "bisect", "asm", "disasm", "trace", "debug", "explain"]
+ aliases = [  "diff", "bisect", "asm", "disasm", "trace", "debug", "explain"]
     )]
     Reserved(Anything),
 }
@@ -75,6 +83,8 @@ fn main() -> ExitCode {
         Command::Run(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Compile(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Check(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
+        Command::Fuzz(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
+        Command::Reduce(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
         Command::Reserved(_) => {
             let help = "`sim --help` lists those that are".to_string();
             console::tell(

@@ -1,6 +1,7 @@
 //! A line on the terminal that shows how far a long run has come.
 
 use std::io::{self, IsTerminal};
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -43,6 +44,36 @@ fn describe(progress: &Progress, elapsed: Duration) -> String {
         all => format!(", {}% of {}", 100 * progress.groups_done.load(Relaxed) / all, counted(all, "group")),
     };
     format!("running for {} s: {instructions}{groups}", elapsed.as_secs())
+}
+
+/// A line that work on any thread keeps up to date, at most a few times a second.
+pub struct StatusLine {
+    /// When it was last drawn, and how wide it is. `None` if there is no terminal.
+    drawn: Option<Mutex<(Instant, usize)>>,
+}
+
+impl Default for StatusLine {
+    fn default() -> Self {
+        Self { drawn: io::stderr().is_terminal().then(|| Mutex::new((Instant::now(), 0))) }
+    }
+}
+
+impl StatusLine {
+    pub fn show(&self, line: impl FnOnce() -> String) {
+        let drawn = self.drawn.as_ref().and_then(|drawn| drawn.try_lock().ok());
+        if let Some(mut drawn) = drawn.filter(|drawn| drawn.0.elapsed() >= INTERVAL) {
+            let (line, width) = (line(), drawn.1);
+            console::tell(&format!("\r{line:width$}"));
+            *drawn = (Instant::now(), width.max(line.len()));
+        }
+    }
+
+    pub fn clear(&self) {
+        let drawn = self.drawn.as_ref().and_then(|drawn| drawn.lock().ok());
+        if let width @ 1.. = drawn.map_or(0, |mut drawn| std::mem::take(&mut drawn.1)) {
+            console::tell(&format!("\r{:width$}\r", ""));
+        }
+    }
 }
 
 /// Shows how many files are done, while their results are waited for.

@@ -27,6 +27,8 @@ pub struct Options {
     pub launch: Launch,
     /// How many launches to try, each with the next seed. Default: one of each kind, or one if all is given.
     pub launches: Option<u64>,
+    /// Give up early on long runs of the IR, and call code hung as soon as it has run implausibly long.
+    pub is_hasty: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

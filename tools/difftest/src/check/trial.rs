@@ -86,7 +86,10 @@ impl Subject<'_, '_> {
         for seed in (0..count).map(|index| request.seed.wrapping_add(index)) {
             let inputs =
                 Inputs::new(module, &survey, target, &Launch { seed, ..request.clone() }, stage.entry);
-            match inputs.and_then(|inputs| {
+            match inputs.and_then(|mut inputs| {
+                if options.is_hasty {
+                    inputs.hurry();
+                }
                 Runner { interpreter: self.interpreter, stage: &stage, report: &mut report }.launch(inputs)
             }) {
                 Ok(Trial::Agrees { note, .. }) => {
@@ -247,6 +250,7 @@ impl<'a> Runner<'a, '_> {
         }
         if run.has(Kind::StepBudget)
             && outcome.ending == Ending::Returned
+            && !inputs.is_hasty
             && run.budget < PATIENCE.min(inputs.launch.max_steps.unwrap_or(PATIENCE))
         {
             run = self.execute(self.stage.dispatch(inputs)?, inputs, &outcome, PATIENCE);

@@ -46,6 +46,10 @@ pub(crate) struct Source<'a> {
     pub module: &'a Module,
 }
 
+fn find_chip(name: &str) -> Result<&'static Target, String> {
+    Target::find(name).ok_or_else(|| format!("the chip `{name}` is not implemented"))
+}
+
 fn is_graphics(function: &Function) -> bool {
     !matches!(
         function.calling_conv,
@@ -73,11 +77,15 @@ impl Compiler {
         }
     }
 
+    /// The chip that its command names.
+    pub fn own_target(&self) -> Result<Option<&'static Target>, String> {
+        let Compiler::Outside(command) = self else { return Ok(None) };
+        command.chip().map(find_chip).transpose()
+    }
+
     /// The chip to compile a function for: the one that was asked for, else its own, else the default.
     fn target(&self, function: &Function, asked: Option<&'static Target>) -> Result<&'static Target, String> {
         let own = function.attributes.get("target-cpu").filter(|name| !name.is_empty() && *name != "generic");
-        let find =
-            |name: &str| Target::find(name).ok_or_else(|| format!("the chip `{name}` is not implemented"));
         if function
             .attributes
             .get("target-features")
@@ -85,11 +93,11 @@ impl Compiler {
         {
             return Err("waves of 32 lanes are not implemented".into());
         }
-        let Compiler::Outside(command) = self else {
-            return asked.map_or_else(|| own.map_or(Ok(Target::DEFAULT), find), Ok);
+        let Compiler::Outside(_) = self else {
+            return asked.map_or_else(|| own.map_or(Ok(Target::DEFAULT), find_chip), Ok);
         };
-        let asked = command.chip().map(find).transpose()?.or(asked);
-        match (asked, own.map(find).transpose()?) {
+        let asked = self.own_target()?.or(asked);
+        match (asked, own.map(find_chip).transpose()?) {
             (Some(asked), Some(own)) if asked != own => {
                 Err(format!("its \"target-cpu\" is {}, not {}", own.name, asked.name))
             }

@@ -83,6 +83,7 @@ pub struct Inputs {
     /// The slots of each parameter, which are the same in every wave.
     pub args: Vec<Vec<Slot>>,
     pub max_steps: u64,
+    pub(crate) is_hasty: bool,
     pub(crate) maker: Maker,
     pub(crate) given: Vec<Given>,
     pub(crate) textures: Textures,
@@ -179,6 +180,7 @@ impl Inputs {
             grid: Grid::new(&launch, entry)?,
             args: Vec::new(),
             max_steps: request.max_steps.unwrap_or(max_steps),
+            is_hasty: false,
             maker,
             given: Vec::new(),
             textures: Textures::new(launch.seed, target.generation, launch.texture.as_ref()),
@@ -227,6 +229,11 @@ impl Inputs {
 
     pub(crate) fn given_bytes(&self) -> usize {
         self.given.iter().map(|given| given.bytes.len()).sum()
+    }
+
+    /// For one of very many runs, which are all meant to be short.
+    pub(crate) fn hurry(&mut self) {
+        (self.max_steps, self.is_hasty) = (self.max_steps.min(STEPS_ON_LARGE), true);
     }
 
     /// Keeps the inputs, and changes the garbage.
