@@ -1,6 +1,7 @@
 //! An assembled and linked file: code, data, functions and what each function expects at entry.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::{Inst, Target};
 
@@ -50,7 +51,7 @@ pub struct Section {
     pub address: u64,
     pub size: u64,
     /// The first bytes of the section; the rest, up to `size`, are zero.
-    pub bytes: Vec<u8>,
+    pub bytes: Arc<Vec<u8>>,
     pub writable: bool,
 }
 

@@ -8,7 +8,7 @@ use crate::graphics::{Pixels, Textures};
 use crate::launch::{Launch, LaunchError, limits};
 use crate::log::{Entries, Log};
 use crate::made_up::Inputs;
-use crate::memory::{Env, Local, Memory, MemorySnapshot, Pointee, Region};
+use crate::memory::{Env, Fixed, Local, Memory, MemorySnapshot, Pointee};
 use crate::op::Host;
 use crate::registers::Layout;
 use crate::report::{ArgReport, Contents};
@@ -85,11 +85,8 @@ impl<'a> Dispatch<'a> {
             &inputs,
         );
         fixed.append(&mut start.regions);
-        fixed.extend(program.sections.iter().filter(|section| section.size > 0).map(|section| {
-            let mut bytes = vec![0; section.size as usize];
-            bytes[..section.bytes.len()].copy_from_slice(&section.bytes);
-            (Region::new(section.address, bytes, section.writable), format!("section `{}`", section.name))
-        }));
+        let sections = program.sections.iter().filter(|section| section.size > 0).map(Fixed::section);
+        let fixed = fixed.into_iter().map(Fixed::object).chain(sections).collect();
         let externals = Program::EXTERNAL_BASE
             ..Program::EXTERNAL_BASE + program.externals.len() as u64 * Program::EXTERNAL_STRIDE;
         let has_made_up_values =

@@ -263,7 +263,7 @@ impl Assembler<'_> {
                 name: section.name,
                 address: self.section_address(index),
                 size: section.size,
-                bytes: section.bytes,
+                bytes: section.bytes.into(),
                 writable: section.flags.writable,
             })
             .collect()

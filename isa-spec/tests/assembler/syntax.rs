@@ -11,7 +11,7 @@ fn address(program: &Program, name: &str) -> u64 {
 /// The little-endian numbers of a section.
 fn numbers(program: &Program, section: &str, width: usize) -> Vec<u64> {
     let section = program.sections.iter().find(|known| known.name == section).unwrap();
-    let mut bytes = section.bytes.clone();
+    let mut bytes = section.bytes.to_vec();
     bytes.resize(section.size as usize, 0);
     bytes
         .chunks(width)

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use elsa::sync::FrozenMap;
 
+use super::fixed::Fixed;
 use super::region::Region;
 use crate::graphics::Textures;
 use crate::made_up::{Flavour, Inputs};
@@ -59,8 +60,8 @@ pub enum Pointee {
 
 #[derive(Debug)]
 pub struct Memory {
-    /// The program's sections and the runtime's objects, with their names, in address order.
-    fixed: Vec<(Region, String)>,
+    /// The program's sections and the runtime's objects, in address order.
+    fixed: Vec<Fixed>,
     pub arguments: Vec<Pointee>,
     pages: FrozenMap<u64, Box<Region>>,
     pub inputs: Inputs,
@@ -79,13 +80,13 @@ pub struct MemorySnapshot(Vec<Region>);
 
 impl Memory {
     pub fn new(
-        mut fixed: Vec<(Region, String)>,
+        mut fixed: Vec<Fixed>,
         arguments: Vec<Pointee>,
         externals: std::ops::Range<u64>,
         inputs: Inputs,
         textures: Textures,
     ) -> Memory {
-        fixed.sort_by_key(|(region, _)| region.base);
+        fixed.sort_by_key(|fixed| fixed.addresses.start);
         let gds = Region::new(0, vec![0; 1 << 16], true);
         Memory {
             fixed,
@@ -118,17 +119,16 @@ impl Memory {
     #[inline(always)]
     fn fixed_region(&self, address: u64) -> Option<&Region> {
         // Most accesses go to the runtime's objects, which are last.
-        let below = self.fixed.iter().rev().take(3).find(|(region, _)| region.base <= address);
+        let below = self.fixed.iter().rev().take(3).find(|fixed| fixed.addresses.start <= address);
         below
-            .map(|(region, _)| region)
             .or_else(|| self.search_fixed(address))
-            .filter(|region| address < region.end())
+            .filter(|fixed| address < fixed.addresses.end)
+            .map(Fixed::region)
     }
 
     #[inline(never)]
-    fn search_fixed(&self, address: u64) -> Option<&Region> {
-        let after = self.fixed.partition_point(|(region, _)| region.base <= address);
-        self.fixed[..after].last().map(|(region, _)| region)
+    fn search_fixed(&self, address: u64) -> Option<&Fixed> {
+        self.fixed[..self.fixed.partition_point(|fixed| fixed.addresses.start <= address)].last()
     }
 
     #[inline(never)]
@@ -166,8 +166,8 @@ impl Memory {
             Some(Pointee::MadeUp { flavour, .. }) => Some(*flavour),
             Some(Pointee::Given(_)) => None,
             _ if self.is_stray(address) && !(self.is_open || self.has_made_up_any()) => None,
-            _ if self.fixed.iter().any(|(region, _)| {
-                (region.base / PAGE..=region.end() / PAGE).contains(&(address / PAGE))
+            _ if self.fixed.iter().any(|Fixed { addresses, .. }| {
+                (addresses.start / PAGE..=addresses.end / PAGE).contains(&(address / PAGE))
             }) =>
             {
                 None
@@ -200,8 +200,8 @@ impl Memory {
         let distance =
             |region: &Region| region.base.saturating_sub(address).max(address.saturating_sub(region.end()));
         let mut objects: Vec<_> = buffers.collect();
-        let fixed = self.fixed.iter().filter(|(region, _)| distance(region) < 1 << 20);
-        objects.extend(fixed.map(|(region, name)| (region, name.clone())));
+        let fixed = self.fixed.iter().filter(|fixed| distance(fixed.region()) < 1 << 20);
+        objects.extend(fixed.map(|fixed| (fixed.region(), fixed.name.clone())));
         let Some((region, name)) = objects.into_iter().min_by_key(|(region, _)| distance(region)) else {
             return "no buffer is near that address".into();
         };
@@ -242,7 +242,7 @@ impl Memory {
             _ => None,
         });
         let pages = self.pages.keys_cloned().into_iter().filter_map(|base| self.pages.get(&base));
-        let fixed = self.fixed.iter().map(|(region, _)| region).filter(|region| region.writable);
+        let fixed = self.fixed.iter().filter(|fixed| fixed.writable).map(Fixed::region);
         std::iter::once(&self.gds).chain(fixed).chain(buffers).chain(pages)
     }
 

@@ -259,7 +259,6 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
 
     /// Unless other threads share the bytes, those of inactive lanes may be written back as they are.
     #[cfg_attr(not(debug_assertions), inline(always))]
-
     fn whole_chunks(&self, is_shared: bool) -> Option<[u32; CHUNKS]> {
         match self.order {
             Order::Run(start) if self.lanes == ALL_LANES || !is_shared => {

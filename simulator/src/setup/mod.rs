@@ -61,14 +61,17 @@ impl<'a> Convention<'a> {
 /// The function asked for. Without a name: the only one, or the only one that hardware can start.
 pub fn choose_function<'a>(program: &'a Program, name: Option<&str>) -> Result<&'a Function, LaunchError> {
     let names = |functions: &[&Function]| functions.iter().map(|function| function.name.clone()).collect();
+    if let Some(function) =
+        name.and_then(|name| program.functions.iter().find(|function| function.name == name))
+    {
+        return Ok(function);
+    }
     let all: Vec<&Function> = program.functions.iter().collect();
     if all.is_empty() {
         return Err(LaunchError::NoCode);
     }
     if let Some(name) = name {
-        let found = all.iter().find(|function| function.name == name).copied();
-        return found
-            .ok_or_else(|| LaunchError::NoSuchFunction { name: name.into(), candidates: names(&all) });
+        return Err(LaunchError::NoSuchFunction { name: name.into(), candidates: names(&all) });
     }
     let entries: Vec<&Function> =
         all.iter().copied().filter(|function| !matches!(function.kind, FunctionKind::Callable)).collect();
