@@ -1,4 +1,4 @@
-; Each lane counts up to its own number, and gives up at 32. See drop-loop-exit-execz.md.
+; Each lane looks for a number whose hash is its own, and gives up at 32. See drop-loop-exit-execz.md.
 
 define amdgpu_kernel void @search(ptr addrspace(1) %found) {
 entry:
@@ -13,7 +13,11 @@ loop:
 
 test:
   %n.next = add i32 %n, 1
-  %is.match = icmp eq i32 %n, %lane
+  %scaled = mul i32 %n, 37
+  %upper = lshr i32 %scaled, 3
+  %mixed = xor i32 %scaled, %upper
+  %hash = and i32 %mixed, 63
+  %is.match = icmp eq i32 %hash, %lane
   br i1 %is.match, label %done, label %loop
 
 done:

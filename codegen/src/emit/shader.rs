@@ -45,8 +45,7 @@ pub fn config(out: &mut String, function: &Function, [sgprs, vgprs]: [u32; 2]) -
         ),
     ];
     if frame.convention == CallingConv::Pixel {
-        // Each argument in VGPRs is the next of the sixteen inputs, and hardware needs at least one.
-        let inputs = (1 << frame.vector_arguments.clamp(1, 16)) - 1;
+        let inputs = frame.pixel_inputs;
         registers.extend([
             ("SPI_PS_INPUT_ENA", SPI_PS_INPUT_ENA, inputs),
             ("SPI_PS_INPUT_ADDR", SPI_PS_INPUT_ADDR, inputs),

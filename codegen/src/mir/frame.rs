@@ -42,8 +42,8 @@ pub struct Frame {
     pub user_sgprs: u32,
     /// Where a kernel or a shader finds the wave's place in scratch.
     pub wave_offset: u32,
-    /// How many of a shader's arguments are in VGPRs.
-    pub vector_arguments: u32,
+    /// Which of the sixteen inputs a pixel shader is given.
+    pub pixel_inputs: u32,
     /// How many registers of each bank hold something at entry.
     pub entry_registers: [u32; 2],
     /// How many registers of each bank may be used.

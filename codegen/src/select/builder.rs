@@ -44,6 +44,8 @@ pub struct Comparison {
 pub enum Origin {
     /// A word full of copies of this one's sign.
     SignOf(Value),
+    /// A word that is this one, shifted right by a constant.
+    Shifted(Value, u32),
     /// A word that is `base + amount`.
     Offset {
         base: Value,

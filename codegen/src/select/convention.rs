@@ -1,6 +1,7 @@
 //! Where arguments, results and the hardware's inputs are: LLVM's conventions for shaders and for functions.
 
 use isa_spec::{Feature, Generation, Target};
+use smallvec::smallvec;
 
 use super::address::{Address, Family};
 use super::word::IntOp;
@@ -50,7 +51,7 @@ pub fn frame(function: &ir::Function, target: &Target) -> Frame {
         inputs: Vec::new(),
         user_sgprs: 0,
         wave_offset: 0,
-        vector_arguments: 0,
+        pixel_inputs: 0,
         entry_registers: [0; 2],
         register_limits: [limit("amdgpu-num-sgpr", sgprs), limit("amdgpu-num-vgpr", vgprs)],
         arguments: Vec::new(),
@@ -139,22 +140,29 @@ impl Selector<'_> {
             shader if shader.is_shader() => ([0, 0], SHADER_REGISTERS),
             other => return self.refuse(format!("the convention `{}`", other.keyword())),
         };
+        let mut is_passed = self.choose_pixel_inputs(&mut next[1])?.into_iter();
         for param in &source.params {
             self.word_count(param.ty)?;
-            let bank = if param.attributes.inreg { Bank::Scalar } else { Bank::Vector };
-            self.out.frame.vector_arguments += u32::from(bank == Bank::Vector);
             let mut words = Words::new();
             if let Some(ty) = param.attributes.byval.filter(|_| self.out.frame.is_callable()) {
                 let align = param.attributes.align.unwrap_or(self.pool.types.align(ty));
-                let offset = self.reserve_stack(self.pool.types.alloc_size(ty), align)?;
-                words.push(self.stack_address(offset));
-            } else {
-                for (field, _) in self.fields(param.ty) {
-                    let passed =
-                        (0..self.passed_count(field)?).map(|_| self.next_argument(bank, &mut next, limits));
-                    let passed = passed.collect::<Selected>()?;
-                    words.extend(self.take_passed(&passed, field, &param.attributes));
+                let offset = self.reserve_stack(self.pool.types.alloc_size(ty).max(4), align)?;
+                let address = self.stack_address(offset);
+                self.params.push(smallvec![address]);
+                continue;
+            }
+            for (field, _) in self.fields(param.ty) {
+                let bank = if param.attributes.inreg { Bank::Scalar } else { Bank::Vector };
+                if bank == Bank::Vector && is_passed.next() == Some(false) {
+                    words.extend(std::iter::repeat_n(Value::Undef, self.word_count(field)?));
+                    continue;
                 }
+                // Graphics functions take each `i1` on the stack.
+                let limits = if source.calling_conv == Gfx && field == Type::I1 { [0; 2] } else { limits };
+                let passed =
+                    (0..self.passed_count(field)?).map(|_| self.next_argument(bank, &mut next, limits));
+                let passed = passed.collect::<Selected>()?;
+                words.extend(self.take_passed(&passed, field, &param.attributes));
             }
             self.params.push(words);
         }
@@ -165,6 +173,30 @@ impl Selector<'_> {
         frame.entry_registers = [next[0].max(frame.wave_offset + 1), next[1]];
         frame.register_limits[1] = frame.register_limits[1].max(next[1] + WORKING_VGPRS);
         Ok(())
+    }
+
+    /// A pixel shader's first sixteen values in VGPRs are the hardware's inputs, and it gets only those that it
+    /// uses. Returns whether it gets each.
+    fn choose_pixel_inputs(&mut self, first_vgpr: &mut u32) -> Selected<Vec<bool>> {
+        let (source, mut is_passed) = (self.source, Vec::new());
+        if source.calling_conv != CallingConv::Pixel {
+            return Ok(is_passed);
+        }
+        let mut inputs: u32 =
+            source.attributes.get("InitialPSInputAddr").and_then(|text| text.parse().ok()).unwrap_or(0);
+        for (index, param) in (0..).zip(&source.params).filter(|(_, param)| !param.attributes.inreg) {
+            self.word_count(param.ty)?;
+            for _ in 0..self.fields(param.ty).len().min(16 - is_passed.len()) {
+                inputs |= u32::from(self.used.contains(&ir::Value::Param(index))) << is_passed.len();
+                is_passed.push(inputs >> is_passed.len() & 1 == 1);
+            }
+        }
+        // Hardware hangs without an interpolation mode, or with the position's w and no perspective one.
+        if inputs & 0x7f == 0 || inputs & 0x80f == 0x800 {
+            (inputs, *first_vgpr) = (inputs | 1, 2);
+        }
+        self.out.frame.pixel_inputs = inputs & 0xffff;
+        Ok(is_passed)
     }
 
     fn next_argument(&mut self, bank: Bank, next: &mut [u32; 2], limits: [u32; 2]) -> Selected<Value> {
@@ -252,8 +284,13 @@ impl Selector<'_> {
         let (ty, words) = (self.type_of(result), self.words(result)?);
         let (mut rest, mut passed) = (&words[..], Vec::new());
         for (field, _) in self.fields(ty) {
-            // A shader hands integers on in SGPRs.
-            let is_float = self.pool.types.float_kind(self.pool.types.scalar(field)).is_some();
+            if field == Type::I1 && self.source.calling_conv == CallingConv::Gfx {
+                return self.refuse("a result that is returned in memory");
+            }
+            // A shader hands on in SGPRs whatever LLVM cuts into integers.
+            let element = self.pool.types.scalar(field);
+            let is_float = matches!(element, Type::HALF | Type::FLOAT)
+                || element == Type::BFLOAT && !self.is_passed_packed(field);
             let bank = if is_shader && !is_float { Bank::Scalar } else { Bank::Vector };
             let (own, later) = rest.split_at(self.word_count(field)?);
             for word in self.pass(own, field) {

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::builder::{all_scalar, halves};
+use super::builder::{Origin, all_scalar, halves};
 use super::word::IntOp;
 use super::{Selected, Selector, Words};
 use crate::ir::{self, AddressSpace, Constant, ConstantData, GlobalId, Type, TypeData};
@@ -218,6 +218,9 @@ impl Selector<'_> {
     /// The bits of a scalar or a vector without gaps, as in memory. The last word may end in garbage.
     pub(super) fn pack(&mut self, words: &[Value], ty: Type) -> Words {
         let (total, is_mask) = (self.pool.types.bits(ty) as u32, self.pool.types.scalar(ty) == Type::I1);
+        if let Some(original) = self.unpacked_from(words, ty) {
+            return original;
+        }
         let mut packed: Words = smallvec![Value::Undef; total.div_ceil(32) as usize];
         let mut position = 0;
         for (&word, width) in words.iter().zip(self.piece_widths(ty)) {
@@ -236,6 +239,16 @@ impl Selector<'_> {
             }
         }
         packed
+    }
+
+    /// The words that narrow elements were taken from, if they are still all in their places.
+    fn unpacked_from(&self, elements: &[Value], ty: Type) -> Option<Words> {
+        let width = self.piece_widths(ty).next().filter(|width| matches!(width, 8 | 16))?;
+        let word = |group: &[Value]| {
+            let is_in_place = |(index, &element): (u32, &Value)| matches!(self.facts.origin(element), Some(Origin::Shifted(word, amount)) if (word, amount) == (group[0], index * width));
+            (1..).zip(&group[1..]).all(is_in_place).then_some(group[0])
+        };
+        elements.chunks(32 / width as usize).map(word).collect()
     }
 
     /// The scalar or vector whose bits start at `position` in these words.

@@ -105,6 +105,7 @@ impl Selector<'_> {
             (Add, Value::Const(amount)) => {
                 self.facts.set_origin(result, Origin::Offset { base: a, amount: amount as i32 })
             }
+            (LShr, Value::Const(amount)) => self.facts.set_origin(result, Origin::Shifted(a, amount as u32)),
             (AShr, Value::Const(31)) => self.facts.set_origin(result, Origin::SignOf(a)),
             _ => result,
         };
