@@ -47,6 +47,7 @@ impl Touch {
             | self.site.min(tag::LAST_SITE)
     }
 
+    #[inline(always)]
     pub fn unpacked(word: u32) -> Touch {
         Touch {
             phase: word >> tag::PHASE,
@@ -59,12 +60,14 @@ impl Touch {
     }
 
     /// Whether the order of two accesses by different waves matters, with nothing in the code to settle it.
+    #[inline(always)]
     pub fn conflicts_with(self, other: Touch) -> bool {
         let (weaker, stronger) = (self.kind.min(other.kind), self.kind.max(other.kind));
         self.bytes & other.bytes != 0 && weaker != Kind::Poll && (weaker != stronger || weaker == Kind::Write)
     }
 
     /// What to remember after `new`. `is_other` says that it comes from another wave, and may be at the same time.
+    #[inline(always)]
     pub fn followed_by(self, new: Touch, is_other: bool) -> Touch {
         let overlaps = self.bytes & new.bytes != 0;
         match self.kind.cmp(&new.kind) {
