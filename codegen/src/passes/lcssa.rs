@@ -6,6 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::scalarize;
 use crate::analysis::{ControlFlow, Loop};
 use crate::ir::{Block, Function, Inst, Op, Value};
 use crate::pipeline::{Changed, Unit};
@@ -35,7 +36,7 @@ pub fn run(unit: &mut Unit) -> Changed {
         builder.function[escape.user].args[escape.operand] = closed.into();
     }
     unit.uniformity.take_if(|_| !escapes.is_empty());
-    Ok(!escapes.is_empty())
+    Ok(scalarize::split_new_phis(unit)? || !escapes.is_empty())
 }
 
 pub(crate) fn escapes(function: &Function, exempts_masks: bool) -> Vec<Escape> {

@@ -61,6 +61,13 @@ pub fn run(unit: &mut Unit) -> Changed {
     Ok(true)
 }
 
+/// For the later passes that carry values through phis of their own.
+pub(super) fn split_new_phis(unit: &mut Unit) -> Changed {
+    let function = &unit.function;
+    let mut phis = function.layout.iter().flat_map(|&block| function.phis(block));
+    if phis.any(|&phi| is_compound(&unit.pool.types, function[phi].ty)) { run(unit) } else { Ok(false) }
+}
+
 fn has_compound_values(unit: &Unit) -> Result<bool, CompileError> {
     let mut most = 0;
     for (_, inst) in unit.function.instructions() {

@@ -7,6 +7,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hub::route_through_hub;
+use super::scalarize;
 use super::tidy::remove_trivial_phis;
 use crate::analysis::{ControlFlow, Loop, Uniformity};
 use crate::ir::{Block, Builder, Inst, Value};
@@ -27,6 +28,7 @@ pub fn run(unit: &mut Unit) -> Changed {
         remove_trivial_phis(&mut unit.function);
         let hubs = unify(&mut unit.builder(), &flow, &uniformity);
         repair_dominance(&mut unit.builder(), &hubs);
+        scalarize::split_new_phis(unit)?;
         has_changed = true;
     }
 }

@@ -121,7 +121,7 @@ impl Selector<'_> {
         self.op("v_ldexp_f32", &[converted, exponent])
     }
 
-    fn float_to_integer(&mut self, value: ir::Value, is_signed: bool, to: Type) -> Selected {
+    pub(super) fn float_to_integer(&mut self, value: ir::Value, is_signed: bool, to: Type) -> Selected {
         let width = self.width_for(self.type_of(value), Single)?;
         let source = self.real(value, width)?;
         match self.word_count(to)? {

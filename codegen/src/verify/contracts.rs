@@ -56,11 +56,7 @@ impl Contract {
                 unit.uniformity = Some(uniformity);
                 result
             }
-            Self::Lcssa => {
-                lcssa::escapes(function, unit.options.optimizes()).first().map_or(Ok(()), |escape| {
-                    require(false, escape.user, "a value must leave a divergent loop by a phi")
-                })
-            }
+            Self::Lcssa => check_lcssa(unit),
         }
     }
 
@@ -145,6 +141,14 @@ fn check_one_exit(function: &Function, pool: &Pool) -> Result<(), Flaw> {
         culprit,
         "with divergent branches, every block must lead to the function's one `ret`",
     )
+}
+
+/// Selection comes next, so this also checks again the earlier contracts that a pass could have broken since.
+fn check_lcssa(unit: &mut Unit) -> Result<(), Flaw> {
+    if let Some(escape) = lcssa::escapes(&unit.function, unit.options.optimizes()).first() {
+        return require(false, escape.user, "a value must leave a divergent loop by a phi");
+    }
+    [Contract::Scalar, Contract::ByteOffsets].into_iter().try_for_each(|contract| contract.check(unit))
 }
 
 fn check_restores(function: &Function, flow: &ControlFlow, branches: &[(Block, Shape)]) -> Result<(), Flaw> {

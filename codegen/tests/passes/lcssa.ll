@@ -24,3 +24,14 @@ loop:
 done:
   ret i32 %next
 }
+
+; COUNT: 2 = phi i32
+; CHECK-NOT: phi <2 x i32>
+define <2 x i32> @a_vector_leaves_as_scalars(ptr %p, i1 %c) {
+  br label %loop
+loop:
+  %v = load volatile <2 x i32>, ptr %p
+  br i1 %c, label %loop, label %done
+done:
+  ret <2 x i32> %v
+}

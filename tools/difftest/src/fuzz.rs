@@ -9,7 +9,7 @@ use crate::check::{CheckError, FunctionReport, Options, check_module};
 use crate::compiler::Compiler;
 use crate::generate::{Features, Program};
 use crate::inputs::Inputs;
-use crate::reduce::{Case, gist};
+use crate::reduce::Case;
 
 /// Enough programs that starting an outside compiler costs little beside its work.
 const OUTSIDE_BATCH: u64 = 48;
@@ -38,7 +38,7 @@ pub struct Trial {
 
 pub enum Outcome {
     Agrees,
-    /// With the gist of the reason.
+    /// With the reason, which does not name the program.
     Inconclusive(String),
     Fails(Box<Case>),
 }
@@ -81,8 +81,10 @@ impl Campaign<'_> {
         let (text, module, reports) = check(&programs)?;
         let outcome = |program: &Program, report: &FunctionReport| -> Result<Outcome, CheckError> {
             if report.verdict() != Verdict::Bug {
-                let reason =
-                    report.findings.first().map(|located| gist(&located.finding.message.replace('`', "")));
+                let reason = report
+                    .findings
+                    .first()
+                    .map(|located| located.finding.message.replace(&program.name, "..."));
                 return Ok(reason.map_or(Outcome::Agrees, Outcome::Inconclusive));
             }
             // A failure that needs its neighbours keeps them.

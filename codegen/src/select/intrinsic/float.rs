@@ -23,6 +23,10 @@ impl Selector<'_> {
             "copysign" | "minnum" | "maxnum" | "minimumnum" | "maximumnum" | "minimum" | "maximum" => (2, 2),
             "fma" | "fmuladd" => (3, 3),
             "ldexp" => (2, 1),
+            // The conversion instructions saturate, and give 0 for a NaN.
+            "fptosi.sat" | "fptoui.sat" if inst.ty == Type::I32 && inst.args.len() == 1 => {
+                return self.float_to_integer(inst.args[0], call.name == "fptosi.sat", inst.ty).map(Some);
+            }
             "is.fpclass" => return Ok(Some(smallvec![self.class_test(call)?])),
             "frexp" => return self.fraction_and_exponent(call).map(Some),
             _ => return Ok(None),

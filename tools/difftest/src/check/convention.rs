@@ -280,8 +280,9 @@ fn pixel_inputs(inputs: &mut Allocator, function: &Function, entry: &Entry) -> u
         .enumerate()
         .fold(initial.unwrap_or(0), |mask, (input, is_used)| mask | u32::from(is_used) << input);
     let stated = if entry.guessed.pixel_inputs { expected } else { entry.pixel_input_address };
-    let own = stated & (expected | !1);
-    if own & 0x7f == 0 || own & 0x80f == 0x800 {
+    let lacks_barycentrics = |mask: u32| mask & 0x7f == 0 || mask & 0x80f == 0x800;
+    let own = if lacks_barycentrics(stated & !1) { stated & (expected | !1) } else { stated };
+    if lacks_barycentrics(own) {
         inputs.vgprs.start = 2;
     }
     own | !0xffff

@@ -42,7 +42,8 @@ impl Program {
     /// The program of a seed. It uses only the allowed features, and only what the chip has.
     pub fn generate(seed: u64, allowed: Features, target: &'static Target) -> Program {
         let mut dice = Dice::new(seed);
-        let features = allowed.draw(&mut dice);
+        let has_no_exports = target.has(isa_spec::Feature::Gfx90aInsts);
+        let features = allowed.without(has_no_exports.then_some(Feature::PixelShaders)).draw(&mut dice);
         let kind = match () {
             _ if features.has(Feature::PixelShaders) => Kind::PixelShader,
             _ if features.has(Feature::Functions) => Kind::Function,

@@ -52,7 +52,7 @@ impl fmt::Display for Symptom {
 }
 
 /// A message without its numbers, and without what it quotes.
-pub(crate) fn gist(message: &str) -> String {
+fn gist(message: &str) -> String {
     let words = message.split(['`', '%', '@', '=']).next().unwrap_or_default().split_whitespace();
     words.filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect::<Vec<_>>().join(" ")
 }
