@@ -23,8 +23,9 @@ pub mod map {
     pub const RESOURCES: std::ops::Range<u64> = 0x3200_0000_0000..BUFFERS;
     const BUFFERS: u64 = 0x4000_0000_0000;
     const BUFFER_SPACING: u32 = 35;
-    pub const SHARED_APERTURE: u64 = 1 << 48;
-    pub const PRIVATE_APERTURE: u64 = 2 << 48;
+    /// Not round numbers, so that made-up data which is used as a global pointer does not fall in them.
+    pub const SHARED_APERTURE: u64 = 0x2a51 << 48;
+    pub const PRIVATE_APERTURE: u64 = 0x2a52 << 48;
 
     /// The address of an argument's buffer.
     pub fn buffer(argument: usize) -> u64 {
