@@ -147,6 +147,7 @@ pub struct Entry {
     pub dynamic_stack: bool,
     /// How many VGPRs the function is given, if stated. On chips with a unified file, AGPRs not included.
     pub vgpr_count: Option<u16>,
+    pub allocation: Option<Allocation>,
     pub kernarg_size: Option<u32>,
     /// Explicit and hidden arguments in offset order, if the file has metadata for them.
     pub args: Option<Vec<KernelArg>>,
@@ -177,6 +178,7 @@ impl Entry {
             scratch_size: 0,
             dynamic_stack: false,
             vgpr_count: None,
+            allocation: None,
             kernarg_size: None,
             args: None,
             required_group_size: None,
@@ -187,6 +189,15 @@ impl Entry {
             guessed: Guessed::default(),
         }
     }
+}
+
+/// The registers that each wave takes from its SIMD, which decide how many waves fit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Allocation {
+    /// With the AGPRs, on chips with a unified file.
+    pub vgprs: u16,
+    /// With VCC and the other special registers.
+    pub sgprs: u16,
 }
 
 /// The parts of an [`Entry`] that the file does not settle. Nothing is guessed for the `Hsa` ABI.

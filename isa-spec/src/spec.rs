@@ -211,6 +211,7 @@ pub enum Cost {
     Convert,
     /// Full rate only with `Feature::FastFma`.
     Fma,
+    IntegerMultiply,
     QuarterRate,
     Transcendental,
     Int64,

@@ -31,6 +31,9 @@ pub struct Dispatch<'a> {
     pub(crate) races: Races,
     pub(crate) wait_states: States,
     pub(crate) approximate_ulp: bool,
+    /// The LDS that a work-group is known to need.
+    pub(crate) lds_size: u32,
+    pub(crate) timing: Option<crate::timing::Lookouts>,
     arguments: Vec<ArgReport>,
     pub(crate) is_incomplete: bool,
     has_several_waves: bool,
@@ -96,7 +99,7 @@ impl<'a> Dispatch<'a> {
         let mut memory = Memory::new(fixed, arguments.pointees, externals, inputs, textures);
         memory.is_open = is_incomplete && has_made_up_values || !program.externals.is_empty();
         memory.is_contended = threads > 1;
-        let (checks, arguments) = (launch.checks, arguments.reports);
+        let (checks, lds_size, arguments) = (launch.checks, arguments.lds_size, arguments.reports);
         Ok(Dispatch {
             program,
             function,
@@ -111,6 +114,8 @@ impl<'a> Dispatch<'a> {
             races,
             wait_states: States::default(),
             approximate_ulp: launch.approximate_ulp,
+            lds_size,
+            timing: None,
             arguments,
             is_incomplete,
             has_several_waves: grid.group_count() > 1 || grid.waves_per_group() > 1,

@@ -34,6 +34,8 @@ pub struct Launch {
     pub render: Option<u32>,
     /// What every texture holds.
     pub texture: Option<crate::graphics::Picture>,
+    /// Count the cycles that a chip would take.
+    pub timing: Option<crate::timing::Request>,
 }
 
 impl Default for Launch {
@@ -56,6 +58,7 @@ impl Default for Launch {
             simd: None,
             render: None,
             texture: None,
+            timing: None,
         }
     }
 }

@@ -26,6 +26,7 @@ mod run;
 mod schedule;
 mod setup;
 mod shadow;
+pub mod timing;
 mod translate;
 mod vectors;
 mod wave;

@@ -131,6 +131,7 @@ impl<'a> Machine<'a> {
             approximate_ulp: dispatch.approximate_ulp,
             probes: crate::check::helper::Probes::new(dispatch),
             races: &dispatch.races,
+            timing: dispatch.timing,
         };
         let cache = Cache {
             translator,

@@ -136,7 +136,7 @@ pub struct RegisterReport {
     pub garbage: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     pub function: String,
     pub groups: [u32; 3],
@@ -154,9 +154,15 @@ pub struct Report {
     /// SCC at the end, if `registers` are reported and it was written.
     pub scc: Option<bool>,
     pub graphics: crate::graphics::GraphicsReport,
+    /// If it was asked for, and all waves ran to their end.
+    pub timing: Option<crate::timing::Timing>,
 }
 
 impl Report {
+    pub fn cycles(&self) -> Option<u64> {
+        self.timing.as_ref().map(|timing| timing.cycles)
+    }
+
     pub fn verdict(&self) -> Verdict {
         self.findings.iter().map(|finding| finding.kind.verdict()).max().unwrap_or(Verdict::Ok)
     }

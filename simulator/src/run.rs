@@ -11,6 +11,7 @@ use crate::registers::{Cell, scalar};
 use crate::report::{Contents, Finding, Kind, Progress, RegisterReport, Report, Verdict};
 use crate::schedule;
 use crate::setup::{self, Arguments, Convention};
+use crate::timing::Rerun;
 use crate::wave::Wave;
 
 /// The default budget of a work-group: about half a minute.
@@ -87,8 +88,10 @@ impl Runner<'_> {
         if strays.is_empty() && !report.findings.iter().any(is_excusable) {
             return Ok((report, false));
         }
-        let (replay, _) = self
-            .once(Launch { checks: true, ..launch.clone() }, Inputs { count_as_garbage: true, ..inputs })?;
+        let (replay, _) = self.once(
+            Launch { checks: true, timing: None, ..launch.clone() },
+            Inputs { count_as_garbage: true, ..inputs },
+        )?;
         let decided: Vec<_> = replay
             .findings
             .iter()
@@ -118,6 +121,7 @@ impl Runner<'_> {
         let _span =
             tracing::debug_span!("dispatch", attempt = inputs.attempt, replay = inputs.count_as_garbage)
                 .entered();
+        let rerun = Rerun::of(&launch);
         let dispatch = Dispatch::with_inputs(self.program, launch, inputs)?;
         let outcome = schedule::run(&dispatch, self.max_steps, self.progress);
         let (grid, is_kernel) = (dispatch.grid, matches!(dispatch.convention, Convention::Kernel(_)));
@@ -135,6 +139,7 @@ impl Runner<'_> {
             args: dispatch.into_arguments(),
             registers: Vec::new(),
             scc: None,
+            timing: None,
         };
         if outcome.started < grid.group_count() {
             report.notes.push(format!(
@@ -160,6 +165,9 @@ impl Runner<'_> {
             let lanes = grid.launched_lanes(0).count_ones() as usize;
             report.registers =
                 written.into_iter().filter_map(|cell| register_report(wave, cell, lanes)).collect();
+        }
+        if let Some(rerun) = rerun {
+            rerun.add_to(&mut report, (self.program, inputs), self.progress)?;
         }
         Ok((report, outcome.log.strays))
     }

@@ -39,6 +39,8 @@ pub struct Wave {
     pub(crate) covered: u64,
     pub(crate) tracker: crate::check::helper::Tracker,
     pub(crate) exports: Vec<Export>,
+    /// What the cycle model has yet to replay.
+    pub(crate) trace: Vec<u32>,
 }
 
 impl Wave {

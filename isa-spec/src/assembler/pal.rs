@@ -83,7 +83,7 @@ fn setup(index: usize, registers: &Registers, target: &Target) -> Setup {
     let mut entry = decode_stage(stage, rsrc1, Abi::Pal, registers, target);
     let states_mode = registers.contains_key(&rsrc1);
     if !states_mode {
-        (entry.mode, entry.vgpr_count) = (DEFAULT_SHADER_MODE, None);
+        (entry.mode, entry.vgpr_count, entry.allocation) = (DEFAULT_SHADER_MODE, None, None);
     }
     if let Some(&size) = registers.get(&(FIRST_SCRATCH_SIZE + index as u32)) {
         entry.scratch_size = size;

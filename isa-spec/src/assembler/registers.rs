@@ -58,7 +58,9 @@ fn lds_granule(target: &Target) -> u32 {
 /// An entry with what `PGM_RSRC1` and `PGM_RSRC2` say.
 pub(super) fn decode_resources(stage: Stage, abi: Abi, [rsrc1, rsrc2]: [u32; 2], target: &Target) -> Entry {
     let mut entry = Entry::new(stage, abi);
-    entry.vgpr_count = Some(((bits(rsrc1, 0, 6) + 1) * vgpr_granule(target)).min(256) as u16);
+    let vgprs = ((bits(rsrc1, 0, 6) + 1) * vgpr_granule(target)) as u16;
+    entry.vgpr_count = Some(vgprs.min(256));
+    entry.allocation = Some(crate::Allocation { vgprs, sgprs: 8 * (bits(rsrc1, 6, 4) as u16 + 1) });
     entry.mode = bits(rsrc1, 12, 8);
     set_bits(&mut entry.mode, MODE_DX10_CLAMP, rsrc1 >> 21);
     set_bits(&mut entry.mode, MODE_IEEE, rsrc1 >> 23);

@@ -70,6 +70,7 @@ impl Start {
         let is_graphics = convention.entry().is_some_and(|entry| entry.stage != Stage::Compute);
         let lds = inherits(is_function || is_graphics, place::LDS, lds_limit(program, arguments));
         let blank = Wave {
+            trace: Vec::new(),
             registers: Registers::new(layout),
             shadow: Shadow::new(layout),
             scratch: inherits(is_function, place::SCRATCH, scratch_limit(convention)?),

@@ -164,6 +164,7 @@ pub struct Translator<'a> {
     pub approximate_ulp: bool,
     pub probes: Option<crate::check::helper::Probes<'a>>,
     pub races: &'a Races,
+    pub timing: Option<crate::timing::Lookouts>,
 }
 
 impl Translator<'_> {
@@ -175,7 +176,10 @@ impl Translator<'_> {
                 continue;
             }
             let for_waits = self.lookouts.lookout(&access, &self.program.insts[access.inst as usize]);
-            for lookout in self.races.lookout(&access, self.host).into_iter().chain(for_waits) {
+            let for_timing = self.timing.map(|timing| timing.lookout(&access, self.host));
+            for lookout in
+                [self.races.lookout(&access, self.host), for_waits, for_timing].into_iter().flatten()
+            {
                 ops.insert(index, lookout);
                 kernels.insert(index, Kernel::new(kernels[index].handler, &[], Port::NONE, Place::None));
             }

@@ -24,6 +24,22 @@ pub fn cannot_read(path: &Path, cause: impl std::fmt::Display) -> String {
     format!("cannot read {}: {cause}", path.display())
 }
 
+/// Says why a file cannot or must not be written, before the work that would fill it.
+pub fn check_output<'a>(path: &Path, mut inputs: impl Iterator<Item = &'a Path>) -> Result<(), String> {
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let place = path.canonicalize().ok();
+    let cause = match () {
+        _ if is_stdin(path) => "standard output carries the report".into(),
+        _ if path.is_dir() => "that is a directory".into(),
+        _ if !folder.is_dir() => format!("there is no directory {}", folder.display()),
+        _ if place.is_some() && inputs.any(|input| input.canonicalize().ok() == place) => {
+            "that would overwrite an input".into()
+        }
+        _ => return Ok(()),
+    };
+    Err(cause)
+}
+
 /// Replaces each directory by the programs in it, in the order of their names.
 pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
     expand_to(paths, &PROGRAM_EXTENSIONS)

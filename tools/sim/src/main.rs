@@ -11,6 +11,7 @@ mod progress;
 mod reduce;
 mod replay;
 mod run;
+mod timing;
 
 use std::process::ExitCode;
 

@@ -10,6 +10,7 @@ use view::{Diagnostic, JsonLine, ReportView, Source, counted, did_you_mean, list
 use crate::compile::{self, CompilerOptions};
 use crate::console::{self, Failure, Status};
 use crate::launch::{Chip, LaunchOptions, Plan};
+use crate::timing::TimingOutput;
 use crate::{input, progress};
 
 const MOST_ERRORS_SHOWN: usize = 20;
@@ -26,6 +27,8 @@ pub struct RunCommand {
     /// Print one line of JSON for each function
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    timing: TimingOutput,
     #[command(flatten, next_help_heading = "Launch options")]
     options: LaunchOptions,
     #[command(flatten, next_help_heading = "Compiler options, for LLVM IR")]
@@ -33,11 +36,20 @@ pub struct RunCommand {
 }
 
 impl RunCommand {
-    pub fn execute(self) -> Result<Status, Failure> {
+    pub fn execute(mut self) -> Result<Status, Failure> {
         let files = input::expand(&self.paths)?;
         let several = self.all || files.len() > 1;
+        self.timing.check(&files, several)?;
+        self.options.timing |= self.timing.is_wanted();
         let plan = info_span!("inputs").in_scope(|| Plan::new(self.options, &files, several))?;
-        let mut session = Session { plan, compiler: self.compiler, all: self.all, json: self.json, several };
+        let mut session = Session {
+            plan,
+            compiler: self.compiler,
+            timing: self.timing,
+            all: self.all,
+            json: self.json,
+            several,
+        };
         let statuses = files.iter().enumerate().map(|(index, path)| {
             session.run_file(path, index + 1 == files.len()).unwrap_or_else(Failure::show)
         });
@@ -48,6 +60,7 @@ impl RunCommand {
 struct Session {
     plan: Plan,
     compiler: CompilerOptions,
+    timing: TimingOutput,
     all: bool,
     json: bool,
     several: bool,
@@ -125,7 +138,8 @@ impl Session {
         is_last: bool,
     ) -> Result<Status, Failure> {
         self.plan.check_dumps(program)?;
-        let launch = self.plan.launch(function.clone(), is_last);
+        let mut launch = self.plan.launch(function.clone(), is_last);
+        launch.timing.iter_mut().for_each(|request| request.timeline = self.timing.timeline.is_some());
         let seed = launch.seed;
         let mut report = info_span!("execute")
             .in_scope(|| progress::watch(|progress| simulator::run(program, launch, progress)))
@@ -134,12 +148,14 @@ impl Session {
         let _span = info_span!("report").entered();
         self.plan.compare(&mut report);
         // A dump that fails must not hide what the run found.
-        let dumped = self.plan.write_dumps(&report);
+        let mut dumped = self.plan.write_dumps(&report);
+        dumped.extend(self.timing.write_timeline(&mut report, program).err().map(Failure::from));
         console::print(&if self.json {
             JsonLine::new(&source.name, &report).to_string()
         } else {
             let (chip, elements) = (program.target.name, &self.plan.elements());
             ReportView { report: &report, source, chip, seed, elements, brief: self.several }.to_string()
+                + &self.timing.text(&report, source, self.several)
         })?;
         Ok(dumped.into_iter().map(Failure::show).fold(report.verdict().into(), Status::max))
     }
@@ -153,10 +169,8 @@ impl Session {
             )
         } else if compile::is_bitcode(bytes) {
             Some(compile::BITCODE.into())
-        } else if let Some(refusal) = self.plan.chip.as_ref().and_then(Chip::refusal) {
-            Some(refusal)
         } else {
-            self.plan.timing.then(|| "--timing is not implemented".into())
+            self.plan.chip.as_ref().and_then(Chip::refusal)
         }
     }
 

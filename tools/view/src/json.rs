@@ -9,6 +9,7 @@ use simulator::{Finding, Report, Verdict};
 use crate::graphics::JsonGraphics;
 use crate::report::verdict_name;
 use crate::text::is_active;
+use crate::timing::JsonTiming;
 
 #[derive(Serialize)]
 pub struct JsonLine<'a> {
@@ -23,6 +24,8 @@ pub struct JsonLine<'a> {
     graphics: JsonGraphics,
     #[serde(flatten)]
     check: Option<JsonCheck<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timing: Option<JsonTiming<'a>>,
 }
 
 /// What a comparison with the IR adds.
@@ -67,6 +70,8 @@ impl<'a> JsonLine<'a> {
         JsonLine {
             verdict: verdict_name(report.verdict()),
             instructions: report.instructions,
+            cycles: report.cycles(),
+            timing: report.timing.as_ref().map(JsonTiming::new),
             notes: &report.notes,
             graphics: JsonGraphics::new(&report.graphics),
             ..JsonLine::not_run(file, Some(&report.function), &report.findings)
@@ -99,6 +104,7 @@ impl<'a> JsonLine<'a> {
             ),
             instructions: 0,
             cycles: None,
+            timing: None,
             findings: findings.iter().map(JsonFinding::new).collect(),
             notes: &[],
             check: None,

@@ -10,10 +10,12 @@ mod element;
 mod graphics;
 mod json;
 mod lanes;
+pub mod perfetto;
 mod registers;
 mod report;
 mod series;
 mod text;
+mod timing;
 
 pub use check::{CheckView, Summary};
 pub use diagnostic::{Diagnostic, Source};
@@ -21,3 +23,4 @@ pub use element::Element;
 pub use json::JsonLine;
 pub use report::ReportView;
 pub use text::{counted, did_you_mean, listed, printable};
+pub use timing::TimingView;

@@ -68,6 +68,9 @@ impl ReportView<'_> {
         }
         let instructions = counted(report.instructions, "instruction");
         write!(f, "{}, {instructions}", extent(report.group_size, "work-item"))?;
+        if let Some(cycles) = report.cycles() {
+            write!(f, ", {}", counted(cycles, "cycle"))?;
+        }
         if report.args.iter().any(|arg| arg.made_up) {
             write!(f, ", arguments made up from seed {}", self.seed)?;
         }

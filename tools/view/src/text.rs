@@ -20,13 +20,18 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-/// A count and its noun: `1 wave`, `12,345 waves`.
-pub fn counted(count: u64, noun: &str) -> String {
+/// A number with commas between its thousands.
+pub(crate) fn grouped(count: u64) -> String {
     let mut digits = count.to_string();
     for position in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(position, ',');
     }
-    format!("{digits} {noun}{}", if count == 1 { "" } else { "s" })
+    digits
+}
+
+/// A count and its noun: `1 wave`, `12,345 waves`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
 /// The first `most` items with commas, and how many more there are.

@@ -53,6 +53,11 @@ impl Races {
         }
     }
 
+    /// Whether an instruction looks like a wait for a flag or a lock.
+    pub fn polls(&self, inst: u32) -> bool {
+        self.sites.binary_search_by_key(&inst, |site| site.inst).is_ok_and(|index| self.sites[index].polls)
+    }
+
     /// The operation that has to run before an access, if it is watched. In place of a result it has the site, and
     /// [`POLLS`] or whether it returns a value.
     pub fn lookout(&self, access: &Op, host: Host) -> Option<Op> {

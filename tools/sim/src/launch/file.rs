@@ -41,6 +41,11 @@ pub fn read(path: &Path) -> Result<LaunchOptions, Failure> {
     options.expect.iter_mut().for_each(|expectation| expectation.equals.rebase(folder));
     options.dumps.iter_mut().for_each(|dump| dump.path = folder.join(&dump.path));
     options.texture.iter_mut().chain(&mut options.render).for_each(|path| *path = folder.join(&*path));
+    options
+        .chip
+        .iter_mut()
+        .filter(|chip| crate::timing::is_chip_file(chip))
+        .for_each(|path| *path = folder.join(&*path));
     Ok(options)
 }
 

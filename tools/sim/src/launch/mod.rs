@@ -29,7 +29,6 @@ pub use options::{Chip, LaunchOptions};
 pub struct Plan {
     pub kernel: Option<String>,
     pub chip: Option<Chip>,
-    pub timing: bool,
     launch: Launch,
     /// One for each given argument.
     layouts: Vec<Layout>,
@@ -67,6 +66,7 @@ impl Plan {
             None => {}
         }
         check_sizes(&options)?;
+        let timing = options.timing_request()?;
 
         let seed = options.seed.unwrap_or(0);
         let loaded = options.args.iter().enumerate().map(|(index, spec)| {
@@ -95,11 +95,12 @@ impl Plan {
             simd: options.simd.map(Into::into),
             render: options.render.as_ref().map(|_| options.render_size.unwrap_or(picture::DEFAULT_SIZE)),
             texture: options.texture.as_deref().map(picture::read).transpose()?,
+            timing,
             ..Launch::default()
         };
-        let LaunchOptions { kernel, mcpu: chip, timing, dumps, stage, render, .. } = options;
+        let LaunchOptions { kernel, mcpu: chip, dumps, stage, render, .. } = options;
         let stage = stage.map(Into::into);
-        Ok(Plan { kernel, chip, timing, launch, layouts, dumps, expected, stage, render })
+        Ok(Plan { kernel, chip, launch, layouts, dumps, expected, stage, render })
     }
 
     /// Gives the functions that may be run the stage that was asked for.
@@ -116,6 +117,7 @@ impl Plan {
             (options.render.is_some(), "--render"),
             (options.stage.is_some(), "--stage"),
             (options.timing, "--timing"),
+            (options.chip.is_some(), "--chip"),
         ];
         if let Some((_, option)) = only_for_runs.into_iter().find(|&(is_given, _)| is_given) {
             return Err(format!("{option} is an option of `sim run` only").into());
@@ -126,7 +128,7 @@ impl Plan {
                 "the launch file's expected results and outputs are not used: the IR says what is right";
             crate::console::tell(&view::Diagnostic::note(note).render(None));
         }
-        Ok(Plan { launch: Launch { render: None, ..plan.launch }, ..plan })
+        Ok(Plan { launch: Launch { render: None, timing: None, ..plan.launch }, ..plan })
     }
 
     /// The last run takes the buffers themselves, and earlier ones get copies.

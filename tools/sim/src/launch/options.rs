@@ -5,13 +5,14 @@ use std::str::FromStr;
 
 use isa_spec::Target;
 use serde::Deserialize;
-use simulator::SimdLevel;
+use simulator::{SimdLevel, timing};
 use view::{Element, did_you_mean, listed};
 
 use super::argument::ArgSpec;
 use super::dump::Dump;
 use super::expect::Expectation;
 use super::number;
+use crate::console::Failure;
 
 #[derive(Debug, Default, clap::Args, Deserialize)]
 #[serde(rename = "Launch", default, deny_unknown_fields)]
@@ -87,9 +88,12 @@ pub struct LaunchOptions {
     /// Look for races in global memory too, on one thread and many times more slowly
     #[arg(long, conflicts_with = "no_checks")]
     pub global_races: bool,
-    /// Count cycles (not implemented)
+    /// Count the cycles that a chip would take, and say where they go
     #[arg(long)]
     pub timing: bool,
+    /// The chip to time, built in or as a RON file; implies --timing [default: by the processor]
+    #[arg(long, value_name = "NAME|FILE")]
+    pub chip: Option<PathBuf>,
     /// Shift what hardware only approximates (v_rcp, v_sqrt, v_sin...) by an ulp
     #[arg(long)]
     pub approximate_ulp: bool,
@@ -101,6 +105,17 @@ pub struct LaunchOptions {
 }
 
 impl LaunchOptions {
+    /// Chips that share a processor, such as fiji and polaris10, are told apart by the name given to `--mcpu`.
+    pub fn timing_request(&self) -> Result<Option<timing::Request>, Failure> {
+        let chip = match (&self.chip, &self.mcpu) {
+            (Some(chip), _) => Some(crate::timing::load_chip(chip)?),
+            _ if !self.timing => return Ok(None),
+            (None, Some(Chip::Known(_, name))) => timing::Chip::built_in(name),
+            (None, _) => None,
+        };
+        Ok(Some(timing::Request { chip, timeline: false }))
+    }
+
     /// These options, with `file`'s wherever they say nothing.
     pub fn over(self, mut file: LaunchOptions) -> LaunchOptions {
         // One wave and a dispatch exclude each other, so asking for either overrides both.
@@ -129,6 +144,7 @@ impl LaunchOptions {
             no_checks: self.no_checks || file.no_checks,
             global_races: self.global_races || file.global_races,
             timing: self.timing || file.timing,
+            chip: self.chip.or(file.chip),
             approximate_ulp: self.approximate_ulp || file.approximate_ulp,
             simd: self.simd.or(file.simd),
             ..file
@@ -142,7 +158,8 @@ fn mask(text: &str) -> Result<u64, String> {
 
 #[derive(Clone, Debug)]
 pub enum Chip {
-    Known(&'static Target),
+    /// With the name that it was given by.
+    Known(&'static Target, String),
     /// A real chip, and so no mistake, but not one that is implemented.
     Rdna(String),
 }
@@ -156,7 +173,7 @@ impl Chip {
 
     pub fn target(&self) -> Option<&'static Target> {
         match self {
-            Chip::Known(target) => Some(target),
+            Chip::Known(target, _) => Some(target),
             Chip::Rdna(_) => None,
         }
     }
@@ -168,7 +185,7 @@ impl FromStr for Chip {
     fn from_str(name: &str) -> Result<Chip, String> {
         let name = name.trim();
         if let Some(target) = Target::find(name) {
-            return Ok(Chip::Known(target));
+            return Ok(Chip::Known(target, name.to_string()));
         }
         if name.len() >= "gfx1010".len() && name.to_lowercase().starts_with("gfx1") {
             return Ok(Chip::Rdna(name.to_string()));

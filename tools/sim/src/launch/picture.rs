@@ -32,19 +32,8 @@ fn decode(path: &Path) -> Result<Picture, Box<dyn std::error::Error>> {
 }
 
 /// Refuses, before the run, a picture that has nowhere to go or would overwrite an input.
-pub fn check_path<'a>(path: &Path, mut inputs: impl Iterator<Item = &'a Path>) -> Result<(), String> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let place = path.canonicalize().ok();
-    let cause = match () {
-        _ if input::is_stdin(path) => "standard output carries the report".into(),
-        _ if path.is_dir() => "that is a directory".into(),
-        _ if !folder.is_dir() => format!("there is no directory {}", folder.display()),
-        _ if place.is_some() && inputs.any(|input| input.canonicalize().ok() == place) => {
-            "that would overwrite an input".into()
-        }
-        _ => return Ok(()),
-    };
-    Err(cannot_draw(path, cause))
+pub fn check_path<'a>(path: &Path, inputs: impl Iterator<Item = &'a Path>) -> Result<(), String> {
+    input::check_output(path, inputs).map_err(|cause| cannot_draw(path, cause))
 }
 
 fn cannot_draw(path: &Path, cause: String) -> String {

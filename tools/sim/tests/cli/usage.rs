@@ -74,7 +74,7 @@ fn what_is_not_implemented_is_inconclusive() {
     let folder = Folder::new();
     folder.write("k.bc", b"BC\xc0\xde");
     folder.write("k.o", b"\x7fELF\x02\x01");
-    for line in ["run k.bc", "run k.o", "run loop.s --timing", "run loop.s --mcpu gfx1100"] {
+    for line in ["run k.bc", "run k.o", "run loop.s --mcpu gfx1100"] {
         folder.sim(line).exits(3).says("not implemented");
         let lines = folder.sim(&format!("{line} --json")).exits(3).json();
         assert_eq!(lines[0]["findings"][0]["kind"], "unsupported");

@@ -1,0 +1,197 @@
+//! The caches that compute units share, and DRAM.
+//!
+//! A latency is the whole time from a load's issue to its use, if that level has the line.
+
+use super::WINDOW;
+use super::cache::Cache;
+use super::chip::{self, Chip};
+
+/// Time in a throttle counts fractions of a cycle.
+const TICKS: u64 = 1 << 16;
+
+/// Something that serves requests at a fixed rate.
+///
+/// Within a window, requests do not come in order of time. So each takes the first time that is free since
+/// the window opened, and waits only if that lies ahead of it.
+#[derive(Clone, Default)]
+pub struct Throttle {
+    free: u64,
+    busy: u64,
+}
+
+impl Throttle {
+    pub fn ticks(cycles: f64) -> u64 {
+        (cycles * TICKS as f64) as u64
+    }
+
+    /// Returns the cycle in which the request is served.
+    #[inline(always)]
+    pub fn serve(&mut self, window: u64, now: u64, ticks: u64) -> u64 {
+        self.free = self.free.max(window * TICKS) + ticks;
+        self.busy += ticks;
+        now.max(self.free / TICKS)
+    }
+
+    fn busy_cycles(&self) -> f64 {
+        self.busy as f64 / TICKS as f64
+    }
+}
+
+struct Level {
+    /// Compute units are dealt out to these.
+    copies: Vec<(Cache, Throttle)>,
+    latency: u64,
+    ticks: u64,
+}
+
+struct Dram {
+    figures: chip::Dram,
+    throttle: Throttle,
+    /// For reading a line and for writing one, when nothing else is done.
+    pure_ticks: [u64; 2],
+    /// The same, and the latency, under the present load.
+    ticks: [u64; 2],
+    latency: u64,
+    /// Reads and writes in this window, and in an average recent one.
+    counts: [u64; 2],
+    averages: [f64; 2],
+}
+
+pub struct Hierarchy {
+    levels: Vec<Level>,
+    dram: Dram,
+    pub window: u64,
+}
+
+/// A compute unit's way into the shared levels.
+pub struct Port<'a> {
+    levels: &'a mut [Level],
+    dram: &'a mut Dram,
+    window: u64,
+    unit: u32,
+}
+
+impl Dram {
+    /// Latency grows with the load, and turning the bus around between reads and writes costs bandwidth.
+    fn adapt(&mut self, windows: u64) {
+        const KEPT: f64 = 0.75;
+        let idle = (1..windows.min(64)).fold(1.0, |share, _| share * KEPT);
+        for (average, count) in self.averages.iter_mut().zip(std::mem::take(&mut self.counts)) {
+            *average = (*average * KEPT + count as f64 * (1.0 - KEPT)) * idle + 1e-6;
+        }
+        let [reads, writes] = self.averages;
+        let mixing = (4.0 * reads.min(writes) / (reads + writes)).min(1.0);
+        self.ticks =
+            self.pure_ticks.map(|ticks| (ticks as f64 * (1.0 + self.figures.turnaround * mixing)) as u64);
+        let busy = reads * self.ticks[0] as f64 + writes * self.ticks[1] as f64;
+        let load = (busy / (WINDOW * TICKS) as f64).min(1.0);
+        self.latency =
+            u64::from(self.figures.latency) + (f64::from(self.figures.crowding) * load * load) as u64;
+    }
+
+    #[inline(always)]
+    fn serve(&mut self, window: u64, now: u64, is_write: bool) -> u64 {
+        self.counts[usize::from(is_write)] += 1;
+        self.throttle.serve(window, now, self.ticks[usize::from(is_write)])
+    }
+}
+
+impl Hierarchy {
+    pub fn new(chip: &Chip) -> Hierarchy {
+        let line = f64::from(chip.line_bytes);
+        let level = |cache: &chip::SharedCache| Level {
+            copies: (0..cache.copies)
+                .map(|_| (Cache::new(cache.bytes, chip.line_bytes), Throttle::default()))
+                .collect(),
+            latency: cache.latency.into(),
+            ticks: Throttle::ticks(line / f64::from(cache.bytes_per_cycle)),
+        };
+        let ticks = [chip.dram.read_gb_per_s, chip.dram.write_gb_per_s]
+            .map(|rate| Throttle::ticks(line * f64::from(chip.clock_mhz) / (1e3 * f64::from(rate))));
+        let dram = Dram {
+            figures: chip.dram.clone(),
+            throttle: Throttle::default(),
+            pure_ticks: ticks,
+            ticks,
+            latency: chip.dram.latency.into(),
+            counts: [0; 2],
+            averages: [0.0; 2],
+        };
+        Hierarchy { levels: chip.caches.iter().map(level).collect(), dram, window: 0 }
+    }
+
+    pub fn open_window(&mut self, start: u64) {
+        self.dram.adapt((start - self.window) / WINDOW);
+        self.window = start;
+    }
+
+    #[inline(always)]
+    pub fn port(&mut self, unit: u32) -> Port<'_> {
+        Port { levels: &mut self.levels, dram: &mut self.dram, window: self.window, unit }
+    }
+
+    /// For each level: its caches, and the cycles for which an average one of them was busy.
+    pub fn levels(&self) -> impl Iterator<Item = (impl Iterator<Item = &Cache>, f64)> {
+        self.levels.iter().map(|level| {
+            let busy: f64 = level.copies.iter().map(|(_, throttle)| throttle.busy_cycles()).sum();
+            (level.copies.iter().map(|(cache, _)| cache), busy / level.copies.len() as f64)
+        })
+    }
+
+    pub fn dram_busy_cycles(&self) -> f64 {
+        self.dram.throttle.busy_cycles()
+    }
+}
+
+impl Level {
+    /// The cache that serves a compute unit, and the cycle in which it does.
+    #[inline(always)]
+    fn serve(&mut self, unit: u32, window: u64, now: u64) -> (&mut Cache, u64) {
+        let copy = if self.copies.len() == 1 { 0 } else { (unit % self.copies.len() as u32) as usize };
+        let (cache, throttle) = &mut self.copies[copy];
+        (cache, throttle.serve(window, now, self.ticks))
+    }
+}
+
+impl Port<'_> {
+    /// Returns when the data reaches the wave.
+    pub fn load(&mut self, line: u32, now: u64) -> u64 {
+        let Some((level, levels)) = self.levels.split_first_mut() else {
+            return self.dram.serve(self.window, now, false) + self.dram.latency;
+        };
+        let latency = level.latency;
+        let (cache, now) = level.serve(self.unit, self.window, now);
+        let (mut entry, is_hit) = cache.touch(line, now);
+        if is_hit {
+            return entry.ready(now + latency);
+        }
+        let ready = Port { levels, dram: self.dram, ..*self }.load(line, now);
+        entry.set_ready(ready);
+        ready
+    }
+
+    /// Returns when the store is taken. A line pays for its write-back when it is first written.
+    pub fn store(&mut self, line: u32, now: u64) -> u64 {
+        let Some((level, levels)) = self.levels.split_first_mut() else {
+            return self.dram.serve(self.window, now, true);
+        };
+        let (cache, now) = level.serve(self.unit, self.window, now);
+        match cache.touch(line, now).0.soil() {
+            true => Port { levels, dram: self.dram, ..*self }.store(line, now),
+            false => now,
+        }
+    }
+
+    /// Atomics act in the first shared cache, where those on one line take turns of `cycles` each.
+    pub fn update(&mut self, line: u32, now: u64, cycles: u64) -> u64 {
+        let Some((level, levels)) = self.levels.split_first_mut() else { return now };
+        let latency = level.latency;
+        let (cache, now) = level.serve(self.unit, self.window, now);
+        let (mut entry, is_hit) = cache.touch(line, now);
+        let mut behind = Port { levels, dram: self.dram, ..*self };
+        let turn = cycles + if is_hit { entry.ready(self.window + latency) } else { behind.load(line, now) };
+        entry.set_ready(turn);
+        let taken = if entry.soil() { behind.store(line, now) } else { now };
+        turn.max(taken + latency)
+    }
+}

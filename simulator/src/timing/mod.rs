@@ -1,0 +1,166 @@
+//! The cycle model: how long a dispatch takes on a chip, and why.
+//!
+//! A dispatch is timed by running it a second time, without checks, in the order that the chip would. The
+//! interpreter runs each wave a little ahead and leaves a trace of its blocks and of the cache lines and LDS
+//! banks that it touched (`feed`, `footprint`). A compute unit (`unit`) replays the traces against its units
+//! and caches, by steps that were worked out once for each block (`plan`).
+//!
+//! Within a compute unit, events come in order of time. Compute units take turns, a window of cycles each.
+
+mod agenda;
+mod cache;
+mod chip;
+mod feed;
+mod footprint;
+mod memory;
+mod occupancy;
+mod pipelines;
+mod plan;
+mod report;
+mod unit;
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use isa_spec::{Program, WaitCounts};
+
+pub use chip::{Chip, ChipError};
+pub(crate) use footprint::Lookouts;
+pub use occupancy::{Limit, Occupancy};
+pub use report::{CacheUse, LineTiming, Span, Stall, Timeline, Timing, Wait};
+
+use crate::made_up::Inputs;
+use crate::report::{Finding, Kind, Progress, Report};
+use crate::{Dispatch, Launch, LaunchError};
+use feed::{Feed, Halt};
+use memory::{Hierarchy, Throttle};
+use report::Tally;
+use unit::ComputeUnit;
+
+/// How many cycles one compute unit may be ahead of another.
+const WINDOW: u64 = 256;
+/// Waves that wait for each other can execute this many more instructions than in the untimed run.
+const SPINNING: u64 = 1 << 26;
+
+/// Asks for a run to be timed. The result is in [`Report::timing`].
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// Default: the built-in chip for the program's processor.
+    pub chip: Option<Chip>,
+    /// Record when each wave ran and waited.
+    pub timeline: bool,
+}
+
+/// What the compute units share.
+struct Shared<'a> {
+    chip: &'a Chip,
+    occupancy: Occupancy,
+    counter_limits: WaitCounts,
+    feed: Feed<'a>,
+    memory: Hierarchy,
+    dispatcher: Throttle,
+    tally: Tally,
+}
+
+/// A launch that is kept, to be run again with timing.
+pub(crate) struct Rerun {
+    launch: Launch,
+    request: Request,
+}
+
+impl Rerun {
+    pub fn of(launch: &Launch) -> Option<Rerun> {
+        let request = launch.timing.clone()?;
+        let launch = Launch { checks: false, global_races: false, threads: Some(1), ..launch.clone() };
+        Some(Rerun { launch, request })
+    }
+
+    /// Adds the timing to the report of the first run, if all its waves ended, or says why there is none.
+    pub fn add_to(
+        self,
+        report: &mut Report,
+        (program, inputs): (&Program, Inputs),
+        progress: &Progress,
+    ) -> Result<(), LaunchError> {
+        use Kind::*;
+        let stops =
+            |finding: &Finding| matches!(finding.kind, Hang | MemoryFault | Trap | StepBudget | Unsupported);
+        if report.findings.iter().any(stops) {
+            report.notes.push("the run is not timed, since it did not come to a proper end".into());
+            return Ok(());
+        }
+        let _span = tracing::info_span!("timing").entered();
+        let Rerun { launch, request: Request { chip, timeline } } = self;
+        let chip = chip.unwrap_or_else(|| Chip::for_target(program.target));
+        if !chip.processors.iter().any(|name| name == program.target.name) {
+            let (code, chip) = (program.target.name, &chip.name);
+            report.notes.push(format!("the code is for {code}, and is timed as if {chip} ran it"));
+        }
+        let patience =
+            report.instructions.saturating_mul(4).saturating_add(launch.max_steps.unwrap_or(SPINNING));
+        let mut dispatch = Dispatch::with_inputs(program, launch, inputs)?;
+        dispatch.timing = Some(Lookouts::new(&chip));
+        match measure(&dispatch, &chip, (patience, Tally::new(timeline)), progress) {
+            Ok(timing) => report.timing = Some(timing),
+            Err(finding) => report.findings.push(*finding),
+        }
+        Ok(())
+    }
+}
+
+fn measure(
+    dispatch: &Dispatch,
+    chip: &Chip,
+    (patience, tally): (u64, Tally),
+    progress: &Progress,
+) -> Result<Timing, Box<Finding>> {
+    let mut shared = Shared {
+        chip,
+        occupancy: Occupancy::new(dispatch, chip).map_err(|why| Finding::new(Kind::Unsupported, why))?,
+        counter_limits: WaitCounts::none(dispatch.program.target),
+        feed: Feed::new(dispatch, chip, patience),
+        memory: Hierarchy::new(chip),
+        dispatcher: Throttle::default(),
+        tally,
+    };
+    match run(&mut shared, progress) {
+        Ok(units) => Ok(Timing::new(shared, &units)),
+        Err(Halt::Stopped(mut finding)) => {
+            finding
+                .details
+                .push(format!("this happens only in the order in which {} runs the waves", chip.name));
+            Err(finding)
+        }
+        Err(Halt::OutOfPatience) => Err(out_of_patience(&shared, patience).into()),
+    }
+}
+
+fn run(shared: &mut Shared, progress: &Progress) -> Result<Vec<ComputeUnit>, Halt> {
+    let count = shared.feed.groups_left().min(shared.chip.compute_units.into());
+    let mut units: Vec<_> = (0..count as u32).map(|index| ComputeUnit::new(index, shared.chip)).collect();
+    for _ in 0..shared.occupancy.groups {
+        for unit in &mut units {
+            unit.start_group(0, shared);
+        }
+    }
+    while let Some(start) = units.iter().filter_map(ComputeUnit::next_event).min() {
+        shared.memory.open_window(start);
+        for unit in &mut units {
+            unit.run_until(start + WINDOW, shared)?;
+        }
+        progress.groups_done.store(shared.tally.groups, Relaxed);
+    }
+    Ok(units)
+}
+
+fn out_of_patience(shared: &Shared, patience: u64) -> Finding {
+    let Shared { chip, occupancy, feed, .. } = shared;
+    let message = format!("on {}, no work-group ended within {patience} instructions", chip.name);
+    let cause = match feed.groups_left() {
+        0 => "its waves may be waiting for each other; raise the limit with --max-steps".into(),
+        left => format!(
+            "the chip holds {} work-groups at once, and they may be waiting for the {left} that cannot start",
+            occupancy.groups * chip.compute_units
+        ),
+    };
+    Finding { details: vec![cause], ..Finding::new(Kind::StepBudget, message) }
+}

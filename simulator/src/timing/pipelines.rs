@@ -1,0 +1,178 @@
+//! A compute unit's LDS, vector memory unit and own caches.
+
+use super::cache::Cache;
+use super::feed::Trace;
+use super::footprint::{FASTEST_ACCESS, Footprint};
+use super::memory::Port;
+use super::plan::{Effect, TURN, Transfer};
+use super::{Chip, agenda};
+use crate::lanes;
+use crate::memory::Space;
+
+/// How long the banks take for a dword in each lane, without conflicts.
+const FASTEST_LDS: u64 = 2;
+
+/// One memory instruction of a wave.
+pub struct Request<'a> {
+    pub transfer: Transfer,
+    /// For how long it holds its LDS port, or the least time in the vector memory unit.
+    pub busy: u32,
+    pub now: u64,
+    pub slot: usize,
+    pub trace: &'a mut Trace,
+}
+
+/// When the wave can go on, and when the instruction comes off its counter.
+pub struct Service {
+    pub accepted: u64,
+    pub done: u64,
+}
+
+pub struct Pipelines {
+    index: u32,
+    /// When each is next free. Two SIMDs share a port.
+    lds_ports: [u64; 2],
+    lds_banks: u64,
+    vector_unit: u64,
+    pub lds_busy: u64,
+    pub vector_busy: u64,
+    pub l1: Cache,
+    pub scalar_cache: Cache,
+}
+
+impl Request<'_> {
+    /// Reads its footprints from the trace.
+    #[inline(always)]
+    fn each_footprint(&mut self, mut visit: impl FnMut(Footprint, &[[u32; 2]])) {
+        let mut left = self.transfer.accesses;
+        while left > 0 {
+            let (footprint, spans) = self.trace.footprint();
+            left -= u8::from(!footprint.continues);
+            visit(footprint, spans);
+        }
+    }
+}
+
+#[inline(always)]
+fn each_line(spans: &[[u32; 2]], origin: u32, mut visit: impl FnMut(u32)) {
+    for &[first, mask] in spans {
+        for bit in lanes::each(mask.into()) {
+            visit(first.wrapping_add(origin).wrapping_add(bit as u32));
+        }
+    }
+}
+
+/// Loads a line through a compute unit's own cache.
+#[inline(always)]
+fn load(cache: &mut Cache, latency: u32, port: &mut Port, line: u32, now: u64) -> u64 {
+    let (mut entry, is_hit) = cache.touch(line, now);
+    if is_hit {
+        return entry.ready(now + u64::from(latency));
+    }
+    let ready = port.load(line, now);
+    entry.set_ready(ready);
+    ready
+}
+
+impl Pipelines {
+    pub fn new(index: u32, chip: &Chip) -> Pipelines {
+        Pipelines {
+            index,
+            lds_ports: [0; 2],
+            lds_banks: 0,
+            vector_unit: 0,
+            lds_busy: 0,
+            vector_busy: 0,
+            l1: Cache::new(chip.l1.bytes, chip.line_bytes),
+            scalar_cache: Cache::new(chip.scalar_cache.bytes, chip.line_bytes),
+        }
+    }
+
+    /// Returns when the access is done.
+    #[inline(always)]
+    pub fn scalar(&mut self, mut request: Request, chip: &Chip, mut port: Port) -> u64 {
+        let (now, latency, effect) = (request.now, chip.scalar_cache.latency, request.transfer.effect);
+        let mut done = now + u64::from(latency);
+        request.each_footprint(|_, spans| {
+            each_line(spans, 0, |line| {
+                done = done.max(match effect {
+                    Effect::Load | Effect::Store => {
+                        load(&mut self.scalar_cache, latency, &mut port, line, now)
+                    }
+                    Effect::CoherentLoad => port.load(line, now),
+                    Effect::Atomic => port.update(line, now, chip.delays.atomic.into()),
+                });
+            });
+        });
+        done
+    }
+
+    #[inline(always)]
+    pub fn lds(&mut self, mut request: Request, chip: &Chip) -> Service {
+        let mut cycles = 0;
+        request.each_footprint(|footprint, _| cycles += u64::from(footprint.cycles));
+        // Lane permutations go through the same crossbar.
+        let cycles = if request.transfer.accesses == 0 { FASTEST_LDS } else { cycles };
+        self.use_lds(request.slot, request.now, (request.busy, cycles), chip)
+    }
+
+    #[inline(always)]
+    fn use_lds(
+        &mut self,
+        slot: usize,
+        now: u64,
+        (port_cycles, bank_cycles): (u32, u64),
+        chip: &Chip,
+    ) -> Service {
+        let port = &mut self.lds_ports[slot / 2 % 2];
+        let start = now.max(*port).max(self.lds_banks);
+        *port = now.max(*port) + u64::from(port_cycles);
+        self.lds_banks = now.max(self.lds_banks) + bank_cycles;
+        self.lds_busy += bank_cycles;
+        let last = (*port - u64::from(TURN)).max(self.lds_banks.saturating_sub(FASTEST_LDS));
+        Service {
+            accepted: now.max(start.saturating_sub(chip.lds.queue.into())),
+            done: last + u64::from(chip.lds.latency),
+        }
+    }
+
+    /// Also returns when the lanes that went to LDS are done.
+    pub fn vector(&mut self, mut request: Request, chip: &Chip, mut port: Port) -> (Service, u64) {
+        let (now, effect, l1) = (request.now, request.transfer.effect, &chip.l1);
+        let start = now.max(self.vector_unit);
+        let (mut cycles, mut bank_cycles, mut done) = (0, 0, 0);
+        let hits_before = self.l1.accesses - self.l1.misses;
+        let mut lines = 0;
+        // Scratch belongs to the wave's slot, so the next wave there finds its lines.
+        let scratch = (self.index * agenda::SLOTS as u32 + request.slot as u32 + 1).wrapping_mul(0x6487_ed51);
+        request.each_footprint(|footprint, spans| {
+            if footprint.space == Space::Lds {
+                bank_cycles += u64::from(footprint.cycles);
+                return;
+            }
+            cycles += u32::from(footprint.cycles);
+            let sent = start + u64::from(cycles.saturating_sub(FASTEST_ACCESS));
+            let turn = u64::from(chip.delays.atomic) * u64::from(footprint.repeats);
+            each_line(spans, if footprint.space == Space::Scratch { scratch } else { 0 }, |line| {
+                lines += 1;
+                done = done.max(match effect {
+                    Effect::Load => load(&mut self.l1, l1.latency, &mut port, line, sent),
+                    Effect::CoherentLoad => port.load(line, sent),
+                    Effect::Store => port.store(line, sent) + u64::from(l1.store_latency),
+                    Effect::Atomic => port.update(line, sent, turn),
+                });
+            });
+        });
+        let passed_on = lines - (self.l1.accesses - self.l1.misses - hits_before) as u32;
+        let cycles = cycles.max(request.busy).max(FASTEST_ACCESS).max(passed_on * l1.fill_cycles);
+        self.vector_unit = start + u64::from(cycles);
+        self.vector_busy += u64::from(cycles);
+        let in_lds = if bank_cycles > 0 {
+            self.use_lds(request.slot, start, (TURN, bank_cycles), chip).done
+        } else {
+            0
+        };
+        let done = done.max(in_lds).max(self.vector_unit + u64::from(l1.latency) - u64::from(FASTEST_ACCESS));
+        (Service { accepted: now.max(start.saturating_sub(l1.queue.into())), done }, in_lds)
+    }
+}
