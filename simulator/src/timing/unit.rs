@@ -134,6 +134,13 @@ impl Slot {
         }
     }
 
+    /// The last turn that `s_waitcnt` takes. What follows it issues as soon as the counters are down.
+    #[inline(always)]
+    fn end_of_wait(&self, vm: u8, lgkm: u8) -> (u64, Stall) {
+        let (time, cause) = self.counted_down(vm, lgkm);
+        (time.saturating_sub(TURN.into()), cause)
+    }
+
     /// When the counters can count one more instruction.
     #[inline(always)]
     fn room_on_counters(&self, path: Path, most: WaitCounts) -> (u64, Stall) {
@@ -198,7 +205,7 @@ impl ComputeUnit {
                 }
                 self.transfer(slot, transfer, now, busy, shared)
             }
-            Work::Wait { vm, lgkm } => self.slots[slot].counted_down(vm, lgkm),
+            Work::Wait { vm, lgkm } => self.slots[slot].end_of_wait(vm, lgkm),
             Work::Barrier => return self.arrive(slot, now, shared),
             Work::Idle => (now, Stall::Nop),
         };
@@ -208,7 +215,7 @@ impl ComputeUnit {
             now = wave.hold(step, now, start, &mut shared.tally);
             now = wave.pass(step, now, shared.chip);
             match steps.get(wave.step as usize) {
-                Some(&Step { work: Work::Wait { vm, lgkm }, .. }) => start = wave.counted_down(vm, lgkm),
+                Some(&Step { work: Work::Wait { vm, lgkm }, .. }) => start = wave.end_of_wait(vm, lgkm),
                 _ => return self.agenda.set(slot, now),
             }
         }
