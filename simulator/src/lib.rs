@@ -27,6 +27,7 @@ mod schedule;
 mod setup;
 mod shadow;
 pub mod timing;
+pub mod trace;
 mod translate;
 mod vectors;
 mod wave;

@@ -136,7 +136,7 @@ pub struct RegisterReport {
     pub garbage: u64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     pub function: String,
     pub groups: [u32; 3],

@@ -25,6 +25,15 @@ const ATTEMPTS: u32 = 4;
 /// Correct code can fault, trap, race or spin on inputs that it was never meant for. So if a made-up input
 /// may be the cause of such a finding, others are tried, and if all fail the run is inconclusive.
 pub fn run(program: &Program, launch: Launch, progress: &Progress) -> Result<Report, LaunchError> {
+    run_on_best_inputs(program, launch, progress).map(|(report, _)| report)
+}
+
+/// Also says which made-up inputs the report is about.
+pub(crate) fn run_on_best_inputs(
+    program: &Program,
+    launch: Launch,
+    progress: &Progress,
+) -> Result<(Report, Inputs), LaunchError> {
     let function = setup::choose_function(program, launch.function.as_deref())?;
     let _span = tracing::info_span!("run", function = function.name).entered();
     let is_incomplete = Arguments::are_incomplete(Convention::of(program, function, &launch), &launch);
@@ -33,11 +42,11 @@ pub fn run(program: &Program, launch: Launch, progress: &Progress) -> Result<Rep
         launch.max_steps.unwrap_or(if is_incomplete { MAX_STEPS_ON_MADE_UP_INPUTS } else { MAX_STEPS });
     let runner = Runner { program, progress, max_steps };
     if !is_incomplete && program.externals.is_empty() {
-        return runner.once(launch, inputs).map(|(report, _)| report);
+        return runner.once(launch, inputs).map(|(report, _)| (report, inputs));
     }
     let (mut first, doubtful) = runner.with_doubts(&launch, inputs)?;
     let Some(doubt) = first.findings.iter().find(|finding| doubtful && is_excusable(finding)) else {
-        return Ok(first);
+        return Ok((first, inputs));
     };
     let is_bug_anyway =
         first.findings.iter().any(|finding| !is_excusable(finding) && finding.kind.verdict() == Verdict::Bug);
@@ -47,7 +56,7 @@ pub fn run(program: &Program, launch: Launch, progress: &Progress) -> Result<Rep
             report
                 .notes
                 .push(format!("smaller inputs were made up, since with the first{line} {}", doubt.message));
-            return Ok(report);
+            return Ok((report, Inputs { attempt, ..inputs }));
         }
     }
     for finding in
@@ -59,7 +68,7 @@ pub fn run(program: &Program, launch: Launch, progress: &Progress) -> Result<Rep
         ));
         finding.kind = Kind::MadeUpInput;
     }
-    Ok(first)
+    Ok((first, inputs))
 }
 
 /// No input excuses spinning with EXEC = 0, a branch on garbage or a missing wait.

@@ -17,7 +17,7 @@ use crate::report::Progress;
 use crate::wave::{Group, Status};
 
 /// How long a wave runs before the next of its work-group gets a turn.
-const TURN: u64 = 1 << 14;
+pub const TURN: u64 = 1 << 14;
 /// When a work-group is first suspected of hanging. It is probed again each time that it has run four times as long.
 const FIRST_PROBE: u64 = 1 << 17;
 /// The same, once work-groups have been seen to wait for each other.

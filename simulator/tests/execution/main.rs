@@ -4,6 +4,7 @@ mod cases;
 mod memory;
 mod scheduling;
 mod stepping;
+mod tracing;
 
 use isa_spec::{Program, Target};
 use simulator::{Contents, Launch, Progress, Report};

@@ -39,7 +39,7 @@ const TEMPLATES: &[&str] = &[
     "global_load_dword V, v7, s[0:1]",
 ];
 
-fn random_program(random: &mut impl Rng) -> String {
+pub fn random_program(random: &mut impl Rng) -> String {
     let mut source = String::from("v_lshlrev_b32 v7, 2, v0\n s_mov_b64 vcc, 0\n s_cmp_eq_u32 0, 0\n");
     for index in (1..6).filter(|_| random.random_ratio(7, 8)) {
         source += &format!("v_mul_lo_u32 v{index}, v0, -{index}\n");

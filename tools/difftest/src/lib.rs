@@ -13,7 +13,7 @@ mod inputs;
 mod interpret;
 mod reduce;
 
-pub use check::{CheckError, FunctionReport, Located, Options, Subject, Text, check, check_module};
+pub use check::{CheckError, FunctionReport, Located, Options, Subject, Text, check, check_module, record};
 pub use compiler::{Command, Compiler, Dialect, compile_finding};
 pub use inputs::{Inputs, Survey};
 pub use interpret::{

@@ -15,11 +15,12 @@ use view::{CheckView, Diagnostic, JsonLine, Source, Summary};
 use crate::compiler::CompilerChoice;
 use crate::console::{self, Failure, Status};
 use crate::launch::{Chip, LaunchOptions, Plan};
+use crate::page::{self, Page};
 use crate::progress::Tally;
 use crate::{compile, input, replay};
 
 /// The options that choose what is checked or where results go, and so are not part of a replay.
-const NOT_REPLAYED: [&str; 7] = ["paths", "json", "kernel", "seed", "launches", "threads", "verbose"];
+const NOT_REPLAYED: [&str; 8] = ["paths", "json", "html", "kernel", "seed", "launches", "threads", "verbose"];
 
 #[derive(clap::Args)]
 pub struct CheckCommand {
@@ -35,6 +36,9 @@ pub struct CheckCommand {
     /// Keep the assembly of each function that is not ok in this directory
     #[arg(long, value_name = "DIR")]
     save_asm: Option<PathBuf>,
+    /// Write a page with the failing launch beside a correct run of it. Needs a single file
+    #[arg(long, value_name = "OUT.html")]
+    html: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Compiler options")]
     compiler: CompilerChoice,
     #[command(flatten, next_help_heading = "Launch options")]
@@ -62,6 +66,7 @@ struct Session {
 impl CheckCommand {
     pub fn execute(self, matches: &ArgMatches) -> Result<Status, Failure> {
         let files = input::expand_to(&self.paths, &["ll"])?;
+        let page = Page::of_single_file(self.html, &files)?;
         let compiler = self.compiler.compiler()?;
         let mut plan = Plan::for_comparison(self.options, &files)?;
         if let Some(refusal) = plan.chip.as_ref().and_then(Chip::refusal) {
@@ -84,7 +89,12 @@ impl CheckCommand {
             &pool,
             &files,
             |path| check_file(path, &compiler, &options),
-            |checked| session.show(checked),
+            |checked| {
+                if let (Some(page), Checked::Reports(source, reports)) = (&page, &checked) {
+                    page.write(&page::runs_of_check(source, &compiler, &options, reports))?;
+                }
+                session.show(checked)
+            },
         )?;
         if let Some(name) = options.launch.function.filter(|_| session.misses == files.len()) {
             return Err(format!("none of the files defines a function `{name}`").into());

@@ -1,6 +1,6 @@
 //! What leaves the process: text on its two streams, and its exit status.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use simulator::Verdict;
@@ -55,6 +55,18 @@ impl From<String> for Failure {
     fn from(message: String) -> Self {
         Failure::new(Diagnostic::error(message), None)
     }
+}
+
+/// The fewest columns that text is laid out for.
+pub const NARROWEST: usize = 50;
+/// The columns of text that goes to a file or a pipe.
+const PIPE_WIDTH: usize = 110;
+
+/// How many columns standard output has: as `COLUMNS` says, else as the terminal does.
+pub fn width() -> usize {
+    let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<u16>().ok());
+    let measured = || io::stdout().is_terminal().then(crossterm::terminal::size)?.ok().map(|size| size.0);
+    stated.or_else(measured).filter(|&columns| columns > 0).map_or(PIPE_WIDTH, usize::from).max(NARROWEST)
 }
 
 /// Writes to standard error. If that fails, there is nowhere left to say so.

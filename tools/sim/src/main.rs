@@ -4,14 +4,19 @@ mod check;
 mod compile;
 mod compiler;
 mod console;
+mod debug;
+mod explain;
 mod fuzz;
 mod input;
 mod launch;
+mod learn;
+mod page;
 mod progress;
 mod reduce;
 mod replay;
 mod run;
 mod timing;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -52,11 +57,21 @@ enum Command {
     /// Shrink a function in which `sim check` finds a bug
     #[command(after_help = EXIT_STATUS)]
     Reduce(Box<reduce::ReduceCommand>),
+    /// Show each executed instruction with its lanes, as text or as a page
+    #[command(after_help = EXIT_STATUS)]
+    Trace(Box<trace::TraceCommand>),
+    /// Step through a run, forwards and backwards, in the terminal
+    #[command(after_help = EXIT_STATUS)]
+    Debug(Box<debug::DebugCommand>),
+    /// Say what an instruction does, or what a finding or a term means
+    Explain(explain::ExplainCommand),
+    /// Learn about lanes and EXEC from short lessons, each with a program to repair
+    Learn(learn::LearnCommand),
     #[command(
         hide = true,
         disable_help_flag = true,
-        name = "learn",
- aliases = [  "diff", "bisect", "asm", "disasm", "trace", "debug", "explain"]
+        name = "disasm",
+ aliases = [  "diff", "bisect", "asm"]
     )]
     Reserved(Anything),
 }
@@ -86,6 +101,10 @@ fn main() -> ExitCode {
         Command::Check(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
         Command::Fuzz(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
         Command::Reduce(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
+        Command::Trace(command) => command.execute().unwrap_or_else(Failure::show),
+        Command::Debug(command) => command.execute().unwrap_or_else(Failure::show),
+        Command::Explain(command) => command.execute().unwrap_or_else(Failure::show),
+        Command::Learn(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Reserved(_) => {
             let help = "`sim --help` lists those that are".to_string();
             console::tell(

@@ -3,14 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use isa_spec::{AsmError, InvalidFunction, Program};
+use simulator::trace::Scope;
 use simulator::{Finding, Kind, LaunchError};
 use tracing::info_span;
+use view::trace::Run;
 use view::{Diagnostic, JsonLine, ReportView, Source, counted, did_you_mean, listed};
 
 use crate::compile::{self, CompilerOptions};
 use crate::console::{self, Failure, Status};
 use crate::launch::{Chip, LaunchOptions, Plan};
 use crate::timing::TimingOutput;
+use crate::trace::Recorder;
 use crate::{input, progress};
 
 const MOST_ERRORS_SHOWN: usize = 20;
@@ -49,12 +52,35 @@ impl RunCommand {
             all: self.all,
             json: self.json,
             several,
+            recorder: None,
         };
+
         let statuses = files.iter().enumerate().map(|(index, path)| {
             session.run_file(path, index + 1 == files.len()).unwrap_or_else(Failure::show)
         });
         Ok(statuses.max().unwrap_or(Status::Ok))
     }
+}
+
+/// Records a run of a file in place of showing it. There is none if the file is refused, which is then told.
+pub fn record(
+    path: &Path,
+    plan: Plan,
+    compiler: CompilerOptions,
+    scope: Scope,
+) -> Result<(Status, Option<Run>), Failure> {
+    let recorder = Some(Recorder { scope, ir: None, run: None });
+    let mut session = Session {
+        plan,
+        compiler,
+        timing: TimingOutput::default(),
+        all: false,
+        json: false,
+        several: false,
+        recorder,
+    };
+    let status = session.run_file(path, true)?;
+    Ok((status, session.recorder.and_then(|recorder| recorder.run)))
 }
 
 struct Session {
@@ -64,6 +90,7 @@ struct Session {
     all: bool,
     json: bool,
     several: bool,
+    recorder: Option<Recorder>,
 }
 
 impl Session {
@@ -85,6 +112,9 @@ impl Session {
         let target =
             self.plan.chip.as_ref().and_then(Chip::target).unwrap_or_else(|| compile::stated_target(&module));
         let functions = compile::chosen_functions(&module, self.plan.kernel.as_deref(), source)?;
+        if let Some(recorder) = &mut self.recorder {
+            recorder.ir = Some(source.clone());
+        }
         let (assembly, errors) = compile::compile(&module, &functions, &self.compiler.options(target)?);
         let mut status = Status::Ok;
         for error in &errors {
@@ -140,6 +170,9 @@ impl Session {
         self.plan.check_dumps(program)?;
         let mut launch = self.plan.launch(function.clone(), is_last);
         launch.timing.iter_mut().for_each(|request| request.timeline = self.timing.timeline.is_some());
+        if let Some(recorder) = &mut self.recorder {
+            return recorder.record(source, program, launch, &self.plan);
+        }
         let seed = launch.seed;
         let mut report = info_span!("execute")
             .in_scope(|| progress::watch(|progress| simulator::run(program, launch, progress)))
@@ -222,7 +255,7 @@ fn unsupported(message: &str, line: Option<u32>) -> Finding {
 }
 
 /// `function` is given if the user cannot know which one failed.
-fn explain(error: &LaunchError, function: Option<String>) -> Diagnostic {
+pub fn explain(error: &LaunchError, function: Option<String>) -> Diagnostic {
     let diagnostic = Diagnostic::error(match function {
         Some(name) => format!("cannot run `{name}`: {error}"),
         None => error.to_string(),

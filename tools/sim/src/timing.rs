@@ -14,7 +14,7 @@ use crate::input;
 
 const CHIP_FILE_BYTES: u64 = 1 << 16;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct TimingOutput {
     /// Show the count and the cycles of every line that ran; implies --timing
     #[arg(long)]

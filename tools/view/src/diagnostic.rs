@@ -13,6 +13,7 @@ use crate::{lanes, printable};
 const LONGEST_TEXT: usize = 2000;
 
 /// A file that messages point into.
+#[derive(Clone)]
 pub struct Source {
     pub name: String,
     pub text: String,
@@ -200,7 +201,7 @@ fn excerpt(
     )
 }
 
-fn code_of(line: &str) -> Range<usize> {
+pub(crate) fn code_of(line: &str) -> Range<usize> {
     let comment = [";", "//"].iter().filter_map(|start| line.find(start)).min();
     let code = line[..comment.unwrap_or(line.len())].trim_end();
     code.len() - code.trim_start().len()..code.len()

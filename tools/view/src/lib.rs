@@ -5,22 +5,29 @@
 
 mod arguments;
 mod check;
+pub mod debugger;
 mod diagnostic;
 mod element;
+pub mod explain;
 mod graphics;
 mod json;
 mod lanes;
+pub mod lesson;
+mod line;
+pub mod page;
 pub mod perfetto;
 mod registers;
 mod report;
 mod series;
 mod text;
 mod timing;
+pub mod trace;
 
 pub use check::{CheckView, Summary};
 pub use diagnostic::{Diagnostic, Source};
 pub use element::Element;
 pub use json::JsonLine;
+pub use line::Line;
 pub use report::ReportView;
 pub use text::{counted, did_you_mean, listed, printable};
 pub use timing::TimingView;

@@ -60,6 +60,10 @@ impl<'a> Series<'a> {
         }
     }
 
+    pub fn is_float(&self) -> bool {
+        self.element.is_float()
+    }
+
     pub fn len(&self) -> usize {
         self.bytes.len() / self.element.size()
     }

@@ -97,6 +97,10 @@ impl Tracker {
         self.withhold(EXEC, self.helpers);
     }
 
+    pub fn live(&self) -> u64 {
+        self.live
+    }
+
     fn set_live(&mut self, live: u64) {
         (self.live, self.helpers) = (live, lanes::whole_quads(live) & !live);
     }

@@ -3,6 +3,7 @@
 mod compare;
 mod convention;
 mod explain;
+mod record;
 mod report;
 mod stage;
 mod trial;
@@ -16,6 +17,7 @@ use simulator::{Finding, Kind, Launch, Verdict};
 
 use crate::compiler::{Batch, Compiler, Dialect, Output, Source};
 use crate::interpret::Interpreter;
+pub use record::record;
 pub use report::{FunctionReport, Located, Text};
 pub use trial::Subject;
 
@@ -178,6 +180,15 @@ impl Checker<'_> {
         Ok(alone.into_iter().next().map_or(report, |(_, report)| report))
     }
 
+    /// The compiler is asked for its own convention only if that matters to the function.
+    fn dialect(&self, id: FunctionId, target: &'static Target, usual: Dialect) -> Dialect {
+        let module = self.source.module;
+        match convention::Placement::needs_dialect(&module.pool.types, &module.functions[id], usual) {
+            true => self.compiler.dialect(target),
+            false => usual,
+        }
+    }
+
     fn check_function(&self, id: FunctionId, assembled: &Assembled) -> Result<FunctionReport, CheckError> {
         let (function, target) = (&self.source.module.functions[id], assembled.batch.target);
         let _span = tracing::info_span!("check", function = function.name.as_str()).entered();
@@ -199,14 +210,7 @@ impl Checker<'_> {
             Ok((program, left_out)) => match left_out.iter().find(|invalid| function.name == invalid.name) {
                 Some(function) => invalid(&function.errors),
                 None => {
-                    let dialect = |usual: Dialect| match convention::Placement::needs_dialect(
-                        &self.source.module.pool.types,
-                        function,
-                        usual,
-                    ) {
-                        true => self.compiler.dialect(target),
-                        false => usual,
-                    };
+                    let dialect = |usual| self.dialect(id, target, usual);
                     Subject { interpreter: &self.interpreter, function: id, program, dialect: &dialect }
                         .check(self.options)?
                 }

@@ -39,7 +39,7 @@ enum Trial {
 }
 
 /// No code should need more instructions than this for so many steps of the IR.
-fn plausible_steps(outcome: &Outcome) -> u64 {
+pub(super) fn plausible_steps(outcome: &Outcome) -> u64 {
     outcome.steps.saturating_mul(1000).saturating_add(100_000)
 }
 
@@ -117,7 +117,7 @@ impl Subject<'_, '_> {
         Ok(report)
     }
 
-    fn stage<'s>(&'s self, code: &'s isa_spec::Function) -> Result<Stage<'s>, String> {
+    pub(super) fn stage<'s>(&'s self, code: &'s isa_spec::Function) -> Result<Stage<'s>, String> {
         let module = self.interpreter.module();
         let function = &module.functions[self.function];
         let entry = if let FunctionKind::Entry(entry) = &code.kind { Some(&**entry) } else { None };

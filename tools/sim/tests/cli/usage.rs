@@ -79,7 +79,7 @@ fn what_is_not_implemented_is_inconclusive() {
         let lines = folder.sim(&format!("{line} --json")).exits(3).json();
         assert_eq!(lines[0]["findings"][0]["kind"], "unsupported");
     }
-    for command in "check diff fuzz reduce bisect asm disasm trace debug explain learn".split(' ') {
+    for command in "diff bisect asm disasm".split(' ') {
         folder.sim(&format!("{command} k.ll -o out")).exits(3).says("not implemented");
     }
 }
