@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use isa_spec::{Family, Feature, Target};
+use isa_spec::{Cost, Family, Feature, Target};
 use ron::Value;
 use serde::Deserialize;
 
@@ -164,6 +164,22 @@ macro_rules! in_turns {
 }
 
 impl Chip {
+    /// How many cycles an instruction keeps the vector ALU busy, if it runs there.
+    pub fn vector_cycles(&self, cost: Cost) -> Option<u32> {
+        Some(match cost {
+            Cost::Valu | Cost::Interpolation => TURN,
+            Cost::Convert => self.rates.convert,
+            Cost::Fma => self.rates.fma,
+            Cost::IntegerMultiply => self.rates.integer_multiply,
+            Cost::QuarterRate | Cost::Transcendental => self.rates.transcendental,
+            Cost::Int64 => self.rates.int64,
+            Cost::F64 => self.rates.f64,
+            Cost::F64Multiply => self.rates.f64_multiply,
+            Cost::F64Transcendental => self.rates.f64_transcendental,
+            _ => return None,
+        })
+    }
+
     pub fn names() -> impl Iterator<Item = &'static str> + Clone {
         BUILT_IN.iter().map(|&(name, _)| name)
     }

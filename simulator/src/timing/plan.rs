@@ -204,7 +204,6 @@ impl<'a> Plans<'a> {
     }
 
     fn price(&self, inst: &Inst, accesses: u8) -> Price {
-        let rates = &self.chip.rates;
         let price = |work, busy, issue| Price { work, busy, issue, delay: (Stall::Dependency, 0) };
         let compute = |alu, cycles| price(Work::Compute(alu), cycles, cycles);
         let transfer = |path| Work::Transfer(Transfer { path, effect: self.effect(inst), accesses });
@@ -214,15 +213,17 @@ impl<'a> Plans<'a> {
             Cost::Branch | Cost::Message | Cost::Export => price(Work::Idle, 0, TURN),
             Cost::Salu => compute(Alu::Scalar, TURN),
             Cost::SaluSlow => compute(Alu::Scalar, 2 * TURN),
-            Cost::Valu | Cost::Interpolation => compute(Alu::Vector, TURN),
-            Cost::Convert => compute(Alu::Vector, rates.convert),
-            Cost::Fma => compute(Alu::Vector, rates.fma),
-            Cost::IntegerMultiply => compute(Alu::Vector, rates.integer_multiply),
-            Cost::QuarterRate | Cost::Transcendental => compute(Alu::Vector, rates.transcendental),
-            Cost::Int64 => compute(Alu::Vector, rates.int64),
-            Cost::F64 => compute(Alu::Vector, rates.f64),
-            Cost::F64Multiply => compute(Alu::Vector, rates.f64_multiply),
-            Cost::F64Transcendental => compute(Alu::Vector, rates.f64_transcendental),
+            cost @ (Cost::Valu
+            | Cost::Interpolation
+            | Cost::Convert
+            | Cost::Fma
+            | Cost::IntegerMultiply
+            | Cost::QuarterRate
+            | Cost::Transcendental
+            | Cost::Int64
+            | Cost::F64
+            | Cost::F64Multiply
+            | Cost::F64Transcendental) => compute(Alu::Vector, self.chip.vector_cycles(cost).unwrap_or(TURN)),
             Cost::Matrix2 | Cost::Matrix4 | Cost::Matrix8 | Cost::Matrix16 => {
                 price(Work::Compute(Alu::Matrix), TURN * u32::from(inst.passes()), TURN)
             }

@@ -84,7 +84,8 @@ export class State {
       ...present([
         html("div", "instruction", highlighted(inst.code)),
         html("p", "faint", inst.about),
- origin && html("p", "origin", html("span", "faint", `IR line ${origin.number}: `), origin.text.trim()),
+        origin &&
+          html("p", "origin", html("span", "faint", `IR line ${origin.number}: `), origin.text.trim()),
         ...here.map((remark) => html("p", remarkLook(remark).name, remark.text)),
         ...details.map((detail) => html("p", "", detail)),
         ...titled("Ran with", [

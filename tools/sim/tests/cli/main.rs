@@ -1,9 +1,13 @@
 //! Tests of the binary, called as users call it.
 
+mod docs;
 mod files;
 mod launch_files;
+mod lessons;
 mod output;
+mod screens;
 mod shaders;
+mod traces;
 mod usage;
 
 use std::fs;
@@ -13,15 +17,18 @@ use std::process::{Command, Output};
 use serde_json::Value;
 use tempfile::TempDir;
 
+/// The top of the repository.
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
 /// A folder to run `sim` in, which starts with a copy of the examples.
 struct Folder(TempDir);
 
 impl Folder {
     fn new() -> Folder {
         let folder = Folder(TempDir::new().unwrap());
-        for entry in
-            fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../programs/examples")).unwrap()
-        {
+        for entry in fs::read_dir(root().join("programs/examples")).unwrap() {
             let entry = entry.unwrap();
             fs::copy(entry.path(), folder.0.path().join(entry.file_name())).unwrap();
         }
@@ -45,7 +52,7 @@ impl Folder {
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sim"));
         command.args(line.split_whitespace()).current_dir(self.0.path());
-        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR").env_remove("COLUMNS");
         command
     }
 

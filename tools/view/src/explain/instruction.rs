@@ -3,6 +3,7 @@
 use isa_spec::{
     Class, Cost, Flag, FormKind, Format, Generation, Implicit, OperandSpec, Role, Spec, Target, Type,
 };
+use simulator::timing::Chip;
 
 use super::field;
 use crate::line::{BOLD, DIM, Line, PLAIN, wrapped};
@@ -88,7 +89,7 @@ fn passage(spec: &'static Spec, target: &Target, width: usize) -> Vec<Line> {
     add("lanes", vec![lanes(spec).into()]);
     add("aliases", vec![spec.aliases.join(", ")]);
     add("chips", vec![chips(spec)]);
-    add("cost", vec![cost(spec.cost).into()]);
+    add("cost", vec![cost(spec.cost, target)]);
     let format = format!("{:?}", spec.format).to_uppercase();
     add(
         "encoding",
@@ -190,30 +191,24 @@ fn chips(spec: &Spec) -> String {
     runs.collect::<Vec<_>>().join(", ")
 }
 
-fn cost(cost: Cost) -> &'static str {
-    match cost {
+fn cost(cost: Cost, target: &Target) -> String {
+    let unit = match cost {
         Cost::Internal => "needs no execution unit",
         Cost::Branch => "the branch unit; more if it is taken",
         Cost::Message => "a message to hardware outside the compute unit",
         Cost::Salu => "the scalar ALU, one issue slot of 4 cycles",
         Cost::SaluSlow => "the scalar ALU, two issue slots of 4 cycles",
         Cost::ScalarMemory => "the scalar cache; counted by lgkmcnt, and done in any order",
-        Cost::Valu | Cost::Convert => "the vector ALU at full rate: 4 cycles, however few lanes are on",
-        Cost::Fma => "the vector ALU: 4 cycles on chips with fast FMA, else 16",
-        Cost::QuarterRate | Cost::Transcendental => {
-            "the vector ALU at up to 16 cycles, a quarter of the full rate"
-        }
-        Cost::Int64 => "the vector ALU, at the chip's rate for 64-bit integers",
-        Cost::F64 | Cost::F64Multiply => "the vector ALU, at the chip's rate for doubles",
-        Cost::F64Transcendental => "the vector ALU, slower than the chip's rate for doubles",
         Cost::Matrix2 => "the matrix unit, 2 passes of 4 cycles",
         Cost::Matrix4 => "the matrix unit, 4 passes of 4 cycles",
         Cost::Matrix8 => "the matrix unit, 8 passes of 4 cycles",
         Cost::Matrix16 => "the matrix unit, 16 passes of 4 cycles",
-        Cost::Interpolation => "the vector ALU, with attributes from LDS",
         Cost::Lds => "LDS; counted by lgkmcnt, and slower if lanes meet in a bank",
         Cost::VectorMemory => "vector memory; counted by vmcnt",
         Cost::Sample => "the texture unit; counted by vmcnt",
         Cost::Export => "the export unit; counted by expcnt",
-    }
+        _ => "the vector ALU, however few lanes are on",
+    };
+    let cycles = Chip::for_target(target).vector_cycles(cost);
+    cycles.map_or(unit.into(), |cycles| format!("on {}, {cycles} cycles of {unit}", target.name))
 }
