@@ -1,6 +1,7 @@
 //! Operations on numbers, with their operands made safe.
 
 use super::body::{Body, emit};
+use super::dice::Choice;
 use super::features::Feature;
 use super::value::{Spread, Ty, Value};
 
@@ -8,7 +9,7 @@ impl Body<'_> {
     pub fn arithmetic(&mut self) -> Option<Value> {
         let (ty, spread) = (self.any_type(), self.any_spread());
         let (is_int, has_intrinsics) = (!ty.is_float, self.has(Feature::Intrinsics));
-        let choices: [(bool, usize, fn(&mut Self, Value, Spread) -> Value); 11] = [
+        let choices: [Choice<fn(&mut Self, Value, Spread) -> Value>; 11] = [
             (is_int, 40, Self::plain),
             (is_int, 16, Self::shift),
             (is_int && self.has(Feature::Division), 10, Self::divide),

@@ -7,7 +7,7 @@ use codegen::ir::Block as Node;
 use isa_spec::Target;
 
 use super::Program;
-use super::dice::Dice;
+use super::dice::{Choice, Dice};
 use super::features::Feature;
 use super::frame::{Frame, Kind};
 use super::skeleton::{Block, Context, Skeleton};
@@ -35,6 +35,13 @@ pub struct Phi {
     pub incoming: String,
 }
 
+#[derive(Clone, Copy)]
+pub struct Counter {
+    pub id: usize,
+    pub value: Value,
+    pub has_gone_up: bool,
+}
+
 /// What a block takes over from its dominator.
 #[derive(Clone)]
 pub struct Scope {
@@ -43,7 +50,7 @@ pub struct Scope {
     /// A hash of all that the lane has computed.
     pub hash: Value,
     /// The latest value of each counter.
-    pub counters: Vec<(usize, Value)>,
+    pub counters: Vec<Counter>,
 }
 
 pub struct Body<'a> {
@@ -161,7 +168,7 @@ impl<'a> Body<'a> {
         let Context { is_converged, is_orderly, is_endless, .. } = *self.context();
         let (kind, has) = (self.frame.kind, |feature| self.has(feature));
         let is_shader = kind == Kind::PixelShader;
-        let choices: [(bool, usize, fn(&mut Self) -> Option<Value>); 10] = [
+        let choices: [Choice<fn(&mut Self) -> Option<Value>>; 11] = [
             (true, 60, Self::arithmetic),
             (true, 6, Self::mark_path),
             (has(Feature::Memory) && kind.has_buffers(), 12, Self::global_access),
@@ -170,6 +177,7 @@ impl<'a> Body<'a> {
             (has(Feature::Atomics) && !is_endless, 8, Self::atomic),
             (has(Feature::LaneOperations) && (is_converged || is_orderly), 12, Self::lane_operation),
             (has(Feature::Samples) && is_shader && is_converged, 25, Self::sample),
+            (has(Feature::Memory) && is_shader, 20, Self::store_to_buffer),
             (has(Feature::Kills) && is_shader, 4, Self::kill),
             (has(Feature::Calls), 4, Self::call_helper),
         ];

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::body::{Body, Phi, Role};
+use super::body::{Body, Counter, Phi, Role};
 use super::features::Feature;
 use super::skeleton::{Block, Test};
 use super::value::{Spread, Ty, Value};
@@ -52,22 +52,28 @@ impl Body<'_> {
                 Role::Hash => self.scope.hash = value,
                 Role::Free => self.pool.push(value),
                 Role::Counter(counter) => {
-                    let next = self.binary(
-                        if value.ty.is_float { "fadd" } else { "add" },
-                        value,
-                        count(value.ty, 1),
-                    );
-                    self.scope.counters.push((counter, next));
-                    self.pool.push(next);
-                    self.mark_used(next);
+                    self.scope.counters.push(Counter { id: counter, value, has_gone_up: false });
+                    let visible = if self.dice.percent(40) { self.raised_counter(counter) } else { value };
+                    self.pool.push(visible);
+                    self.mark_used(visible);
                 }
             }
         }
     }
 
-    fn counter(&self, counter: usize) -> Value {
-        let latest = self.scope.counters.iter().rfind(|(known, _)| *known == counter);
-        latest.expect("a block that counts dominates each other block of its cycle").1
+    fn counter(&self, id: usize) -> Counter {
+        let latest = self.scope.counters.iter().rfind(|counter| counter.id == id);
+        *latest.expect("a block that counts dominates each other block of its cycle")
+    }
+
+    /// A counter goes up once between two of its phis, at the latest on the edge to the second.
+    fn raised_counter(&mut self, id: usize) -> Value {
+        let Counter { mut value, has_gone_up, .. } = self.counter(id);
+        if !has_gone_up {
+            value = self.binary(if value.ty.is_float { "fadd" } else { "add" }, value, count(value.ty, 1));
+            self.scope.counters.push(Counter { id, value, has_gone_up: true });
+        }
+        value
     }
 
     /// What the current block's terminator decides on, if anything.
@@ -83,26 +89,27 @@ impl Body<'_> {
             Test::Random => self.condition(spread),
             Test::Counted(counter) => self.is_count_low(counter, spread),
             Test::Rare => {
-                let (value, magic) = (self.register_operand(Ty::I32, spread), self.dice.bits() as i32);
+                let (value, magic) = (self.unknown_word(spread), self.dice.bits() as i32);
                 self.compare("eq", value, Value::splat(Ty::I32, magic.into()))
             }
             Test::Impossible => {
                 // No square leaves 2 when divided by 4.
-                let value = self.register_operand(Ty::I32, spread);
+                let value = self.unknown_word(spread);
                 let square = self.binary("mul", value, value);
                 let low = self.binary("and", square, Value::i32(3));
                 self.compare("eq", low, Value::i32(2))
             }
             Test::Switch => {
                 let mask = targets.len().next_power_of_two() * 2 - 1;
-                let value = self.register_operand(Ty::I32, spread);
+                let value = self.unknown_word(spread);
                 self.binary("and", value, Value::i32(mask))
             }
         })
     }
 
     fn is_count_low(&mut self, counter: usize, spread: Spread) -> Value {
-        let current = self.counter(counter);
+        let current =
+            if self.dice.percent(75) { self.raised_counter(counter) } else { self.counter(counter).value };
         let is_tangle = self.blocks.iter().filter(|block| block.counts == Some(counter)).count() > 1;
         let most = if is_tangle {
             15
@@ -114,11 +121,15 @@ impl Body<'_> {
         let limit = if self.dice.percent(if spread == Spread::Varying { 15 } else { 50 }) {
             count(current.ty, self.dice.range(2..=most) as i64)
         } else {
-            let source = self.register_operand(Ty::I32, spread);
+            let source = self.unknown_word(spread);
             let low = self.binary("and", source, Value::i32(most));
             self.convert(low, current.ty)
         };
-        let predicate = if current.ty.is_float { "olt" } else { self.dice.pick(&["ult", "slt", "ule"]) };
+        let predicate = if current.ty.is_float {
+            self.dice.pick(&["olt", "ult"])
+        } else {
+            self.dice.pick(&["ult", "slt", "ule"])
+        };
         let is_low = self.compare(predicate, current, limit);
         if self.dice.percent(80) {
             return is_low;
@@ -127,12 +138,20 @@ impl Body<'_> {
         self.binary("and", is_low, other)
     }
 
+    /// Most often one that is mixed with an input, so that a compiler cannot tell any of its bits.
+    fn unknown_word(&mut self, spread: Spread) -> Value {
+        let value = self.register_operand(Ty::I32, spread);
+        let input = self.pool[self.dice.below(self.frame.input_count)];
+        let may_mix = input.spread <= spread && input != value && self.dice.percent(70);
+        if may_mix { self.binary("xor", value, input) } else { value }
+    }
+
     /// Most often one that is about as likely to hold as not.
     pub fn condition(&mut self, spread: Spread) -> Value {
         if self.dice.percent(50) {
             return self.register_operand(Ty::BOOL, spread);
         }
-        let (value, bit) = (self.register_operand(Ty::I32, spread), self.dice.pick(&[1, 1, 2, 3, 4, 8, 32]));
+        let (value, bit) = (self.unknown_word(spread), self.dice.pick(&[1, 1, 2, 3, 4, 8, 32]));
         let (masked, predicate) = (self.binary("and", value, Value::i32(bit)), self.dice.pick(&["eq", "ne"]));
         self.compare(predicate, masked, Value::i32(0))
     }
@@ -167,7 +186,9 @@ impl Body<'_> {
             let Phi { role, value: phi, .. } = self.phis[target][index];
             let value = match role {
                 Role::Hash => self.scope.hash,
-                Role::Counter(counter) if self.context().counters.contains(&counter) => self.counter(counter),
+                Role::Counter(counter) if self.context().counters.contains(&counter) => {
+                    self.raised_counter(counter)
+                }
                 Role::Counter(_) => count(phi.ty, 0),
                 Role::Free => self.operand(phi.ty, phi.spread),
             };

@@ -5,6 +5,9 @@ use std::ops::RangeInclusive;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+/// Whether it is open, its weight, and what it is.
+pub type Choice<T> = (bool, usize, T);
+
 pub struct Dice(Xoshiro256PlusPlus);
 
 impl Dice {
@@ -33,7 +36,7 @@ impl Dice {
     }
 
     /// Picks among the choices that are open, in proportion to their weights.
-    pub fn weighted<T: Copy>(&mut self, choices: &[(bool, usize, T)]) -> Option<T> {
+    pub fn weighted<T: Copy>(&mut self, choices: &[Choice<T>]) -> Option<T> {
         let open = || choices.iter().filter(|(is_open, ..)| *is_open);
         let total: usize = open().map(|&(_, weight, _)| weight).sum();
         let (point, mut end) = (self.below(total.max(1)), 0);

@@ -26,7 +26,7 @@ features! {
     Breaks = "breaks", 60;
     EarlyReturns = "early-returns", 35;
     EndlessLoops = "endless-loops", 10;
-    NoReturn = "no-return", 2;
+    NoReturn = "no-return", 3;
     Unreachable = "unreachable", 10;
     BoolPhis = "i1-phis", 60;
     Pressure = "pressure", 3;

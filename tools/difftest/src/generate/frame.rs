@@ -39,6 +39,8 @@ pub struct Frame {
     pub group_size: usize,
     /// The lane's number in its work-group.
     pub id: Value,
+    /// How many values at the start of the pool are words from outside.
+    pub input_count: usize,
     /// Values that are needed again only at the end.
     held: Vec<Value>,
     helper_count: usize,
@@ -49,7 +51,7 @@ pub struct Frame {
 impl Frame {
     pub fn new(name: &str, kind: Kind) -> Self {
         let (name, id) = (name.into(), Value::i32(0));
-        Self { name, kind, group_size: 64, id, held: Vec::new(), helper_count: 0, returns_color: false }
+        Self { name, kind, group_size: 64, id, input_count: 0, held: Vec::new(), helper_count: 0, returns_color: false }
     }
 }
 
@@ -93,6 +95,7 @@ impl Body<'_> {
             Kind::Helper => format!("define internal i32 @{name}({a:#}, {b:#}) alwaysinline"),
         };
         self.prepare_memory();
+        self.frame.input_count = self.pool.len();
         self.hold_values();
         signature
     }

@@ -3,6 +3,7 @@
 use isa_spec::Generation;
 
 use super::body::Body;
+use super::dice::Choice;
 use super::features::Feature;
 use super::frame::Kind;
 use super::value::{Spread, Ty, Value};
@@ -15,7 +16,7 @@ impl Body<'_> {
         // A kernel's wave is full, so any lane can be read.
         let is_full = self.frame.kind == Kind::Kernel && self.context().is_converged;
         let has_dpp = self.target.generation >= Generation::Gfx8;
-        let choices: [(bool, usize, fn(&mut Self) -> Value); 7] = [
+        let choices: [Choice<fn(&mut Self) -> Value>; 7] = [
             (true, 4, Self::ballot),
             (true, 2, Self::rank),
             (true, 4, Self::read_first),

@@ -1,6 +1,6 @@
 //! Random control-flow graphs: nested statements, and tangles of arbitrary edges.
 
-use super::dice::Dice;
+use super::dice::{Choice, Dice};
 use super::features::{Feature, Features};
 
 const MAX_LOOP_DEPTH: usize = 3;
@@ -118,7 +118,7 @@ impl<'a> Skeleton<'a> {
             let has = |feature| self.features.has(feature);
             let may_loop = has(Feature::Loops) && context.counters.len() < MAX_LOOP_DEPTH;
             let may_return = has(Feature::EarlyReturns) && context.may_return;
-            let choices: [(bool, usize, fn(&mut Self, &Context, usize)); 7] = [
+            let choices: [Choice<fn(&mut Self, &Context, usize)>; 7] = [
                 (has(Feature::Branches), 30, Self::conditional),
                 (may_loop, 30, Self::counted_loop),
                 (has(Feature::Unstructured), 15, Self::tangle),

@@ -53,8 +53,13 @@ impl fmt::Display for Symptom {
 
 /// A message without its numbers, and without what it quotes.
 fn gist(message: &str) -> String {
-    let words = message.split(['`', '%', '@', '=']).next().unwrap_or_default().split_whitespace();
-    words.filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect::<Vec<_>>().join(" ")
+    let unquoted: String = message.split('`').step_by(2).collect();
+    let words = unquoted.split(['%', '@', '=']).next().unwrap_or_default().split_whitespace();
+    words
+        .filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace(" :", ":")
 }
 
 /// A module in which one function fails.

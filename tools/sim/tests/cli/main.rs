@@ -2,6 +2,7 @@
 
 mod docs;
 mod files;
+mod fuzzing;
 mod launch_files;
 mod lessons;
 mod output;
