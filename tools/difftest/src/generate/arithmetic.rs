@@ -5,11 +5,13 @@ use super::dice::Choice;
 use super::features::Feature;
 use super::value::{Spread, Ty, Value};
 
+type Operation<'a> = fn(&mut Body<'a>, Value, Spread) -> Value;
+
 impl Body<'_> {
     pub fn arithmetic(&mut self) -> Option<Value> {
         let (ty, spread) = (self.any_type(), self.any_spread());
         let (is_int, has_intrinsics) = (!ty.is_float, self.has(Feature::Intrinsics));
-        let choices: [Choice<fn(&mut Self, Value, Spread) -> Value>; 11] = [
+        let choices: [Choice<Operation<'_>>; 11] = [
             (is_int, 40, Self::plain),
             (is_int, 16, Self::shift),
             (is_int && self.has(Feature::Division), 10, Self::divide),

@@ -71,6 +71,8 @@ pub struct Body<'a> {
     text: String,
 }
 
+type Operation<'a> = fn(&mut Body<'a>) -> Option<Value>;
+
 impl<'a> Body<'a> {
     /// Adds to the program a function of about `size` operations, each of which takes a few instructions.
     pub fn write_function(
@@ -168,7 +170,7 @@ impl<'a> Body<'a> {
         let Context { is_converged, is_orderly, is_endless, .. } = *self.context();
         let (kind, has) = (self.frame.kind, |feature| self.has(feature));
         let is_shader = kind == Kind::PixelShader;
-        let choices: [Choice<fn(&mut Self) -> Option<Value>>; 11] = [
+        let choices: [Choice<Operation<'_>>; 11] = [
             (true, 60, Self::arithmetic),
             (true, 6, Self::mark_path),
             (has(Feature::Memory) && kind.has_buffers(), 12, Self::global_access),

@@ -20,7 +20,8 @@ impl Body<'_> {
             let earlier = self.phis.get(counter).and_then(|phis| phis.first()).map(|phi| phi.value.ty);
             let choices = [
                 (true, 6, Ty::I32),
-                (self.has(Feature::Floats) || self.has(Feature::PixelShaders), 5, Ty::FLOAT),
+                (self.has(Feature::Floats), 4, Ty::FLOAT),
+                (self.has(Feature::PixelShaders), 10, Ty::FLOAT),
                 (self.has(Feature::Wide), 1, Ty::I64),
                 (self.has(Feature::Narrow), 1, Ty::int(16)),
             ];

@@ -51,7 +51,16 @@ pub struct Frame {
 impl Frame {
     pub fn new(name: &str, kind: Kind) -> Self {
         let (name, id) = (name.into(), Value::i32(0));
-        Self { name, kind, group_size: 64, id, input_count: 0, held: Vec::new(), helper_count: 0, returns_color: false }
+        Self {
+            name,
+            kind,
+            group_size: 64,
+            id,
+            input_count: 0,
+            held: Vec::new(),
+            helper_count: 0,
+            returns_color: false,
+        }
     }
 }
 

@@ -11,12 +11,14 @@ use super::value::{Spread, Ty, Value};
 /// DPP controls: two quad permutations, row shifts and rotations, and mirrors.
 const DPP_CONTROLS: [usize; 9] = [0xb1, 0x1b, 0x101, 0x104, 0x111, 0x118, 0x123, 0x140, 0x141];
 
+type Operation<'a> = fn(&mut Body<'a>) -> Value;
+
 impl Body<'_> {
     pub fn lane_operation(&mut self) -> Option<Value> {
         // A kernel's wave is full, so any lane can be read.
         let is_full = self.frame.kind == Kind::Kernel && self.context().is_converged;
         let has_dpp = self.target.generation >= Generation::Gfx8;
-        let choices: [Choice<fn(&mut Self) -> Value>; 7] = [
+        let choices: [Choice<Operation<'_>>; 7] = [
             (true, 4, Self::ballot),
             (true, 2, Self::rank),
             (true, 4, Self::read_first),

@@ -76,11 +76,16 @@ pub struct Skeleton<'a> {
     has_lost_lanes: bool,
 }
 
+type Statement<'a> = fn(&mut Skeleton<'a>, &Context, usize);
+
 impl<'a> Skeleton<'a> {
     /// About `size` blocks, the entry first. Some may be unreachable.
     pub fn build(dice: &'a mut Dice, features: Features, is_converged: bool, size: usize) -> Vec<Block> {
         let context = Context { is_converged, is_orderly: true, may_return: true, ..Context::default() };
-        let uniform_share = dice.pick(&[0, 25, 50, 50, 85]);
+        // Samples can stand only in uniform control flow.
+        let has_samples = features.has(Feature::PixelShaders) && features.has(Feature::Samples);
+        let uniform_share =
+            dice.pick(if has_samples { &[50, 70, 85, 85, 100] } else { &[0, 25, 50, 50, 85] });
         let mut skeleton =
             Self { dice, features, blocks: Vec::new(), current: 0, uniform_share, has_lost_lanes: false };
         skeleton.add(&context);
@@ -118,7 +123,7 @@ impl<'a> Skeleton<'a> {
             let has = |feature| self.features.has(feature);
             let may_loop = has(Feature::Loops) && context.counters.len() < MAX_LOOP_DEPTH;
             let may_return = has(Feature::EarlyReturns) && context.may_return;
-            let choices: [Choice<fn(&mut Self, &Context, usize)>; 7] = [
+            let choices: [Choice<Statement<'_>>; 7] = [
                 (has(Feature::Branches), 30, Self::conditional),
                 (may_loop, 30, Self::counted_loop),
                 (has(Feature::Unstructured), 15, Self::tangle),
