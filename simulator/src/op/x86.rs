@@ -16,7 +16,7 @@ use crate::wave::Wave;
 
 /// A handler that is given one of its sources in registers.
 pub type Receiver =
-    unsafe extern "C" fn(&mut Wave, &[Op], &mut Env, __m512i, __m512i, __m512i, __m512i) -> Outcome;
+    unsafe extern "C-unwind" fn(&mut Wave, &[Op], &mut Env, __m512i, __m512i, __m512i, __m512i) -> Outcome;
 
 macro_rules! with_avx512 {
     ($($function:item)*) => {$(
@@ -61,7 +61,7 @@ pub trait X86: Body + Sized {
             relay!(NO_SOURCE, simd, Vectors::splat(simd, 0), wave, ops, env)
         }
 
-        unsafe extern "C" fn receiver<const FROM: usize>(
+        unsafe extern "C-unwind" fn receiver<const FROM: usize>(
             wave: &mut Wave,
             ops: &[Op],
             env: &mut Env,
