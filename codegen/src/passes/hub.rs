@@ -28,7 +28,7 @@ pub fn route_through_hub(
         choices.push((from, redirect(builder.at(from), hub, number)));
     }
     let choice = builder.phi(hub, ty, choices).into();
-    let senders = dispatch(builder.at(hub), choice, targets, name);
+    let senders = dispatch(builder.at(hub), choice, targets, 0, 1);
 
     for (&target, &sender) in targets.iter().zip(&senders) {
         for phi in builder.function.phis(target).to_vec() {
@@ -66,18 +66,37 @@ fn redirect(builder: &mut Builder, hub: Block, number: impl Fn(Block) -> Option<
     }
 }
 
-/// Tests for each target in turn, so the hub itself parts the first from all the others.
-fn dispatch(builder: &mut Builder, choice: Value, targets: &[Block], name: &str) -> Vec<Block> {
-    let mut senders = vec![builder.block];
-    builder.jump(targets[0]);
-    for (number, pair) in (0..).zip(targets.windows(2)) {
-        let is_last = senders.len() + 1 == targets.len();
-        let rest = if is_last { pair[1] } else { builder.function.add_block(format!("{name}.next")) };
-        let goes_on =
-            if targets.len() == 2 { choice } else { builder.compare_with(IntPredicate::Ne, choice, number) };
-        builder.branch(goes_on, rest, pair[0]);
-        builder.block = if is_last { builder.block } else { rest };
-        senders.push(builder.block);
+/// Parts the targets before `split` from the others, and goes on by halves, which keeps the nesting shallow.
+/// The first target has the number `first`. Returns the block that leads to each.
+fn dispatch(
+    builder: &mut Builder,
+    choice: Value,
+    targets: &[Block],
+    first: usize,
+    split: usize,
+) -> Vec<Block> {
+    let block = builder.block;
+    if let [only] = *targets {
+        builder.jump(only);
+        return vec![block];
     }
+    let is_flag = builder.type_of(choice) == Type::I1;
+    let is_high = if is_flag {
+        choice
+    } else {
+        builder.compare_with(IntPredicate::Uge, choice, (first + split) as u64)
+    };
+    let mut senders = Vec::new();
+    let [low, high] =
+        [(&targets[..split], first), (&targets[split..], first + split)].map(|(part, first)| {
+            let &[only] = part else {
+                let next = builder.function.add_block("dispatch");
+                senders.extend(dispatch(builder.at(next), choice, part, first, part.len() / 2));
+                return next;
+            };
+            senders.push(block);
+            only
+        });
+    builder.at(block).branch(is_high, high, low);
     senders
 }
