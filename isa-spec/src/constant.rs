@@ -4,6 +4,7 @@ use crate::{Constant, Generation, Target, Type};
 
 const ZERO: u8 = 128;
 const LAST_POSITIVE: u8 = 192;
+const LAST_NEGATIVE: u8 = 208;
 const FIRST_FLOAT: u8 = 240;
 const INVERSE_TWO_PI: u8 = 248;
 
@@ -19,6 +20,10 @@ const FLOATS: [(u16, u16, f32, f64); 9] = [
     (0xc400, 0xc080, -4.0, -4.0),
     (0x3118, 0x3e22, 0.159_154_94, 0.159_154_943_091_895_32),
 ];
+
+pub(crate) fn is_inline_code(code: u8) -> bool {
+    matches!(code, ZERO..=LAST_NEGATIVE | FIRST_FLOAT..=INVERSE_TWO_PI)
+}
 
 /// The float format in which an operand of this type is given a float.
 fn float_format(ty: Type) -> Type {

@@ -4,6 +4,7 @@
 
 mod assembler;
 mod constant;
+mod decode;
 mod encode;
 mod hazard;
 mod inst;
@@ -16,6 +17,7 @@ mod target;
 mod uses;
 
 pub use assembler::{AsmError, InvalidFunction, assemble, assemble_valid_functions};
+pub use decode::Decoder;
 pub use hazard::*;
 pub use inst::*;
 pub use program::*;

@@ -104,6 +104,10 @@ impl Special {
         SPECIALS.iter().find(|(known, _)| *known == name).map(|&(_, special)| special)
     }
 
+    pub(crate) fn with_code(code: u16, target: &Target) -> Option<Special> {
+        SPECIALS.iter().map(|&(_, special)| special).find(|special| special.code(target) == Some(code))
+    }
+
     /// Its operand code on a chip that has it.
     pub fn code(self, target: &Target) -> Option<u16> {
         let from_gfx9 = |code| (target.generation >= Generation::Gfx9).then_some(code);

@@ -35,7 +35,8 @@ mod yaml;
 pub use error::AsmError;
 pub use salvage::InvalidFunction;
 
-use crate::{Program, Target};
+use crate::syntax::parse_inst;
+use crate::{Inst, Program, Target};
 use conditions::{CONDITIONALS, Condition};
 use cursor::Cursor;
 use error::{Diagnostics, Fault, Location, Result};
@@ -58,6 +59,19 @@ pub fn assemble_valid_functions(
     target: Option<&'static Target>,
 ) -> Assembled<(Program, Vec<InvalidFunction>)> {
     run(source, target, true)
+}
+
+/// Parses instructions that stand alone, outside any file.
+pub(crate) struct InstParser(symbols::Symbols);
+
+impl InstParser {
+    pub fn new(target: &'static Target) -> InstParser {
+        InstParser(symbols::Symbols::new(target))
+    }
+
+    pub fn parse(&mut self, text: &str) -> Option<Inst> {
+        parse_inst(text, self.0.target, &mut self.0).ok().map(|(inst, _)| inst)
+    }
 }
 
 type Assembled<T> = std::result::Result<T, Vec<AsmError>>;

@@ -4,7 +4,7 @@ use super::{Bits, Encoder};
 use crate::{Feature, Flag, Format, Role};
 
 /// In the base field of a global or scratch instruction, stands for `off`.
-const NO_BASE: u32 = 0x7f;
+pub(crate) const NO_BASE: u32 = 0x7f;
 
 impl Encoder<'_> {
     fn has_agpr_data(&self) -> bool {

@@ -4,6 +4,9 @@ mod memory;
 mod scalar;
 mod vector;
 
+pub(crate) use memory::NO_BASE;
+pub(crate) use vector::{DPP_MARKER, LOAD_SCALE, SDWA_MARKER, dpp_code, first_vop3_opcode};
+
 use crate::{Constant, Format, Generation, Inst, Operand, RegFile, Role, Target, Value};
 
 impl Inst {

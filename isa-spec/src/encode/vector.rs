@@ -5,10 +5,10 @@ use crate::syntax::Field;
 use crate::{Class, Dpp, DppControl, Feature, Form, Format, Generation, Operand, Reg, Role, Sdwa, Type};
 
 /// The codes in the place of the first source that say that a second word follows.
-const SDWA_MARKER: u32 = 0xf9;
-const DPP_MARKER: u32 = 0xfa;
+pub(crate) const SDWA_MARKER: u32 = 0xf9;
+pub(crate) const DPP_MARKER: u32 = 0xfa;
 /// The VOP3P opcode of the first half of a scaled matrix instruction.
-const LOAD_SCALE: u32 = 0x2c;
+pub(crate) const LOAD_SCALE: u32 = 0x2c;
 
 impl Encoder<'_> {
     pub(super) fn vector_alu(&self) -> Bits {
@@ -52,14 +52,7 @@ impl Encoder<'_> {
 
     fn vop3(&self) -> Bits {
         let (spec, modifiers) = (self.inst.spec, &self.inst.modifiers);
-        let opcode = self.opcode
-            + match spec.format {
-                Format::Vop2 => 0x100,
-                Format::Vop1 if self.is_old => 0x180,
-                Format::Vop1 => 0x140,
-                Format::Vintrp => 0x270,
-                _ => 0,
-            };
+        let opcode = self.opcode + first_vop3_opcode(spec.format, self.is_old);
         let mut bits =
             Bits::format(6, 0x34).put(0, 8, self.code(Role::Dst)).put(59, 2, modifiers.omod as u32);
         bits = if self.is_old {
@@ -139,27 +132,10 @@ impl Encoder<'_> {
     }
 
     fn dpp(&self, dpp: Dpp) -> Bits {
-        let control = match dpp.control {
-            DppControl::QuadPerm(lanes) => {
-                lanes.iter().rev().fold(0, |code, &lane| code << 2 | u32::from(lane))
-            }
-            DppControl::RowShl(amount) => 0x100 + u32::from(amount),
-            DppControl::RowShr(amount) => 0x110 + u32::from(amount),
-            DppControl::RowRor(amount) => 0x120 + u32::from(amount),
-            DppControl::WaveShl => 0x130,
-            DppControl::WaveRol => 0x134,
-            DppControl::WaveShr => 0x138,
-            DppControl::WaveRor => 0x13c,
-            DppControl::RowMirror => 0x140,
-            DppControl::RowHalfMirror => 0x141,
-            DppControl::RowBcast15 => 0x142,
-            DppControl::RowBcast31 => 0x143,
-            DppControl::RowNewBcast(lane) => 0x150 + u32::from(lane),
-        };
         let (neg, abs) = (self.source_bits(|source| source.neg), self.source_bits(|source| source.abs));
         self.first_word(DPP_MARKER)
             .put(32, 8, self.code(Role::Src0))
-            .put(40, 9, control)
+            .put(40, 9, dpp_code(dpp.control))
             .flag(51, dpp.bound_ctrl)
             .put(52, 1, neg)
             .put(53, 1, abs)
@@ -176,4 +152,33 @@ fn vop3p_start(opcode: u32, op_sel: u8, op_sel_hi: u32) -> Bits {
         1,
         op_sel_hi >> 2,
     )
+}
+
+/// Where the opcodes of a format start among those of VOP3.
+pub(crate) fn first_vop3_opcode(format: Format, is_old: bool) -> u32 {
+    match format {
+        Format::Vop2 => 0x100,
+        Format::Vop1 if is_old => 0x180,
+        Format::Vop1 => 0x140,
+        Format::Vintrp => 0x270,
+        _ => 0,
+    }
+}
+
+pub(crate) fn dpp_code(control: DppControl) -> u32 {
+    match control {
+        DppControl::QuadPerm(lanes) => lanes.iter().rev().fold(0, |code, &lane| code << 2 | u32::from(lane)),
+        DppControl::RowShl(amount) => 0x100 + u32::from(amount),
+        DppControl::RowShr(amount) => 0x110 + u32::from(amount),
+        DppControl::RowRor(amount) => 0x120 + u32::from(amount),
+        DppControl::WaveShl => 0x130,
+        DppControl::WaveRol => 0x134,
+        DppControl::WaveShr => 0x138,
+        DppControl::WaveRor => 0x13c,
+        DppControl::RowMirror => 0x140,
+        DppControl::RowHalfMirror => 0x141,
+        DppControl::RowBcast15 => 0x142,
+        DppControl::RowBcast31 => 0x143,
+        DppControl::RowNewBcast(lane) => 0x150 + u32::from(lane),
+    }
 }

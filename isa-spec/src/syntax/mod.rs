@@ -21,6 +21,7 @@ use crate::constant::fits;
 use crate::{Constant, FormKind, Inst, Target, Value};
 use cursor::Cursor;
 pub(crate) use modifier::Field;
+pub(crate) use shape::Shape;
 use statement::Statement;
 
 /// The assembler's expression parser, which knows the file's symbols.

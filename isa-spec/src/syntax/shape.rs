@@ -8,7 +8,7 @@ use crate::{
 
 /// The kinds of value that a place in an instruction can hold.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Accepts {
+pub(crate) struct Accepts {
     pub sgpr: bool,
     pub vgpr: bool,
     pub agpr: bool,
@@ -20,7 +20,7 @@ pub(super) struct Accepts {
 
 /// An instruction's row in one form on one chip.
 #[derive(Clone, Copy)]
-pub(super) struct Shape<'a> {
+pub(crate) struct Shape<'a> {
     pub spec: &'static Spec,
     pub form: FormKind,
     pub target: &'a Target,

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use isa_spec::{FormKind, Spec, Target};
+use isa_spec::{Decoder, FormKind, Spec, Target};
 
 use crate::llvm_mc::{self, Assembled};
-use crate::{CHIPS, assert_none, chip, encode, parse, variants};
+use crate::{CHIPS, assert_none, chip, decoding, encode, parse, variants};
 
 /// LLVM leaves the suffix off a few instructions, even where that loses their encoding.
 fn without_suffix(text: &str) -> String {
@@ -202,6 +202,33 @@ fn every_line_of_llvm_tests_agrees_with_llvm() {
         failures.extend(file.runs().flat_map(|(target, _)| differences(&lines, target, is_intended)));
     }
     assert_none(&failures);
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22 and ../shared"]
+fn every_line_of_llvm_tests_decodes_back() {
+    let (mut decoded, mut failures) = (0, Vec::new());
+    for file in TestFile::all() {
+        let lines: Vec<_> = statements(&file.text).collect();
+        for (target, _) in file.runs() {
+            let mut decoder = Decoder::new(target);
+            for Assembled { text, bytes } in llvm_mc::assemble(&lines, target).into_iter().flatten() {
+                let Some(bytes) = bytes else { continue };
+                // What we refuse or encode otherwise on purpose is the business of the test above.
+                let Some(ours) = parse(&text, target).ok().filter(|ours| encode(ours, target) == bytes)
+                else {
+                    continue;
+                };
+                match decoding::failure(&mut decoder, &ours, target) {
+                    Some(failure) => failures.push(failure),
+                    None => decoded += 1,
+                }
+            }
+        }
+    }
+    println!("{decoded} encodings decode back");
+    assert_none(&failures);
+    assert!(decoded > 100_000);
 }
 
 /// The files are LLVM 18's, so bytes are excused where LLVM 22 no longer gives them either.

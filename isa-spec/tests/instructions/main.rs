@@ -1,6 +1,7 @@
 //! Single instructions: the table, and its parser, printer and encoder.
 
 mod against_llvm;
+mod decoding;
 mod errors;
 mod llvm_mc;
 mod meaning;
