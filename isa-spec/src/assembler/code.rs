@@ -12,7 +12,7 @@ use crate::Inst;
 use crate::syntax::{Fixup, parse_inst};
 
 /// The encoding of `s_nop 0` on every chip.
-pub(super) const S_NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
+pub(crate) const S_NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
 pub(super) struct CodeFixup {
     pub section: SectionId,

@@ -9,7 +9,7 @@ use super::expression::{Expr, float_literal};
 use super::limits::MAX_ALIGNMENT;
 use super::sections::{Flags, Position};
 use super::shaders::CONFIG_SECTION;
-use super::symbols::Definition;
+use super::symbols::{Binding, Definition, SymbolType};
 
 /// A data word whose value is known only after layout.
 pub(super) struct DataFixup {
@@ -202,8 +202,8 @@ impl Assembler<'_> {
         }
     }
 
-    /// `.comm` and `.lcomm`.
-    pub(super) fn common(&mut self, cursor: &mut Cursor) -> Result<()> {
+    /// `.comm` and `.lcomm`. A linker merges weak symbols as it does common ones.
+    pub(super) fn common(&mut self, cursor: &mut Cursor, binding: Binding) -> Result<()> {
         let name = cursor.name()?;
         cursor.expect(",")?;
         let size = self.count(cursor)?;
@@ -214,6 +214,13 @@ impl Assembler<'_> {
         let padding = section.size.next_multiple_of(alignment) - section.size;
         self.sections.reserve(id, padding)?;
         let position = self.sections.reserve(id, size)?;
-        self.symbols.define(&name, Definition::Label(position)).map(drop)
+        let id = self.symbols.define(&name, Definition::Label(position))?;
+        let symbol = &mut self.symbols[id];
+        (symbol.ty, symbol.size) = (SymbolType::Object, Some(Expr::Constant(size as i64)));
+        // `.local` before it keeps it so.
+        if !symbol.stated_local {
+            symbol.binding = binding;
+        }
+        Ok(())
     }
 }

@@ -15,7 +15,7 @@ use super::target_id::{TargetId, version_of};
 use crate::{Abi, Entry, Feature, Stage, Target, UserSgpr};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Style {
+pub(crate) enum Style {
     /// Code object version 3 and later: 64 bytes, anywhere.
     Amdhsa,
     /// Version 2 and Mesa: 256 bytes, between the kernel's label and its code.
@@ -30,14 +30,14 @@ impl Style {
         }
     }
 
-    fn size(self) -> usize {
+    pub fn size(self) -> usize {
         match self {
             Style::Amdhsa => 64,
             Style::KernelCode => 256,
         }
     }
 
-    fn fields(self) -> &'static [Field] {
+    pub(super) fn fields(self) -> &'static [Field] {
         match self {
             Style::Amdhsa => AMDHSA,
             Style::KernelCode => KERNEL_CODE,
@@ -59,7 +59,7 @@ pub(super) struct Descriptor {
     pub style: Style,
     pub location: Location,
     pub kernel: SymbolId,
-    position: Position,
+    pub position: Position,
     /// Each field written, by its index, with its value.
     settings: Vec<(usize, Expr, Location)>,
 }
@@ -182,7 +182,7 @@ impl Assembler<'_> {
 }
 
 /// A descriptor's bytes while they are being worked out.
-struct Image {
+pub(super) struct Image {
     style: Style,
     bytes: [u8; WORKING_SIZE],
     /// A bit for each field that the file sets.
@@ -208,12 +208,19 @@ impl Image {
         image
     }
 
+    /// The descriptor that `bytes` start with.
+    pub fn of(style: Style, bytes: &[u8]) -> Image {
+        let mut image = Image { style, bytes: [0; WORKING_SIZE], stated: 0 };
+        image.bytes[..style.size()].copy_from_slice(&bytes[..style.size()]);
+        image
+    }
+
     /// The 16 bytes that start with the one holding bit `offset`.
     fn window(&self, offset: usize) -> u128 {
         u128::from_le_bytes(std::array::from_fn(|index| self.bytes[offset / 8 + index]))
     }
 
-    fn read(&self, offset: usize, width: usize) -> u64 {
+    pub fn read(&self, offset: usize, width: usize) -> u64 {
         (self.window(offset) >> (offset % 8) & ((1 << width) - 1)) as u64
     }
 

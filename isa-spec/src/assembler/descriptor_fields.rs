@@ -28,7 +28,7 @@ pub(super) const PROPERTIES: usize = 56;
 pub(super) const RSRC3: usize = 44;
 const PRELOAD: usize = 58;
 /// Fields from here on are not stored as they are written: others are computed from them.
-const UNSTORED: usize = 64;
+pub(super) const UNSTORED: usize = 64;
 /// The size of a buffer that holds the unstored fields too.
 pub(super) const WORKING_SIZE: usize = 256;
 

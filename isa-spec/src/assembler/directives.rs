@@ -6,7 +6,7 @@ use super::cursor::Cursor;
 use super::data::Unit::{Bytes, PowerOfTwo};
 use super::descriptor::Style;
 use super::error::{Fault, Result, quoted};
-use super::symbols::{Definition, Symbol, SymbolType};
+use super::symbols::{Binding, Definition, Symbol, SymbolType, Visibility};
 
 /// Reads what follows the directive's name.
 type Handler = fn(&mut Assembler, &mut Cursor) -> Result<()>;
@@ -17,15 +17,21 @@ const DIRECTIVES: &[(&[&str], Handler)] = &[
     (&[".text"], |asm, cursor| asm.standard_section(".text", cursor)),
     (&[".section"], |asm, cursor| asm.section(cursor)),
     (&[".p2align"], |asm, cursor| asm.align(cursor, PowerOfTwo, 1)),
-    (&[".globl", ".global", ".weak"], |asm, cursor| asm.declare(cursor, |symbol| symbol.global = true)),
+    (&[".globl", ".global"], |asm, cursor| asm.declare(cursor, |symbol| symbol.binding = Binding::Global)),
     (&[".type"], |asm, cursor| asm.symbol_type(cursor)),
     (&[".size"], |asm, cursor| asm.symbol_size(cursor)),
     (&[".long", ".int", ".4byte"], |asm, cursor| asm.integers(cursor, 4)),
     (&[".byte"], |asm, cursor| asm.integers(cursor, 1)),
     (&[".short", ".hword", ".value", ".2byte"], |asm, cursor| asm.integers(cursor, 2)),
     (&[".quad", ".8byte"], |asm, cursor| asm.integers(cursor, 8)),
-    (&[".protected", ".hidden", ".internal", ".extern"], |asm, cursor| asm.declare(cursor, |_| {})),
-    (&[".local"], |asm, cursor| asm.declare(cursor, |symbol| symbol.global = false)),
+    (&[".protected"], |asm, cursor| asm.declare(cursor, |symbol| symbol.visibility = Visibility::Protected)),
+    (&[".hidden"], |asm, cursor| asm.declare(cursor, |symbol| symbol.visibility = Visibility::Hidden)),
+    (&[".internal"], |asm, cursor| asm.declare(cursor, |symbol| symbol.visibility = Visibility::Internal)),
+    (&[".extern"], |asm, cursor| asm.declare(cursor, |_| {})),
+    (&[".weak"], |asm, cursor| asm.declare(cursor, |symbol| symbol.binding = Binding::Weak)),
+    (&[".local"], |asm, cursor| {
+        asm.declare(cursor, |symbol| (symbol.binding, symbol.stated_local) = (Binding::Local, true))
+    }),
     (&[".amdhsa_kernel"], |asm, cursor| asm.open_descriptor(Style::Amdhsa, cursor)),
     (&[".amd_kernel_code_t"], |asm, cursor| asm.open_descriptor(Style::KernelCode, cursor)),
     (FOR_OTHER_TOOLS, skip),
@@ -60,7 +66,8 @@ const DIRECTIVES: &[(&[&str], Handler)] = &[
     (&[".zero", ".space", ".skip"], |asm, cursor| asm.space(cursor)),
     (&[".fill"], |asm, cursor| asm.fill(cursor)),
     (&[".org"], |asm, cursor| asm.origin(cursor)),
-    (&[".comm", ".common", ".lcomm"], |asm, cursor| asm.common(cursor)),
+    (&[".comm", ".common"], |asm, cursor| asm.common(cursor, Binding::Weak)),
+    (&[".lcomm"], |asm, cursor| asm.common(cursor, Binding::Local)),
     (&[".p2alignw"], |asm, cursor| asm.align(cursor, PowerOfTwo, 2)),
     (&[".p2alignl"], |asm, cursor| asm.align(cursor, PowerOfTwo, 4)),
     (&[".align", ".balign"], |asm, cursor| asm.align(cursor, Bytes, 1)),

@@ -101,6 +101,14 @@ impl Symbols {
         }
     }
 
+    /// Like `evaluate_if_known`, for operations that no formula holds.
+    pub fn evaluate_ops(&mut self, ops: &[Op]) -> Result<Option<Value>> {
+        let start = self.ops.len();
+        self.ops.extend_from_slice(ops);
+        self.formulas.push(start..self.ops.len());
+        self.evaluate_if_known(FormulaId(self.formulas.len() as u32 - 1))
+    }
+
     pub fn evaluate_symbol(&mut self, id: SymbolId) -> Result<Value> {
         let expr = self.reference(id);
         self.evaluate(expr)

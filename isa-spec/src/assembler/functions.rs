@@ -7,7 +7,7 @@ use super::Assembler;
 use super::descriptor::Kernel;
 use super::error::Fault;
 use super::sections::Position;
-use super::symbols::{Definition, SymbolId, SymbolType};
+use super::symbols::{Binding, Definition, SymbolId, SymbolType};
 use super::target_id::TargetId;
 use crate::{Function, FunctionKind, Inst};
 
@@ -87,11 +87,10 @@ impl Assembler<'_> {
         for id in self.symbols.ids() {
             let symbol = &self.symbols[id];
             let Definition::Label(position) = symbol.definition else { continue };
-            let certain =
-                symbol.ty == SymbolType::Function || self.declarations.shaders.describes(id, &symbol.name);
+            let certain = symbol.ty.is_function() || self.declarations.shaders.describes(id, &symbol.name);
             let flags = self.sections[position.section].flags;
             if certain && flags.loaded
-                || symbol.global && symbol.ty == SymbolType::Unstated && flags.executable
+                || symbol.binding != Binding::Local && symbol.ty == SymbolType::Unstated && flags.executable
             {
                 starts.push(Start { symbol: id, position, address: self.address_of(position), certain });
             }

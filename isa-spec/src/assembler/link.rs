@@ -17,6 +17,8 @@ use crate::{Feature, Function, FunctionKind, Inst, Label, Program, Role, Section
 /// Sections start on a boundary that suits a kernel's code.
 const SECTION_ALIGNMENT: u64 = 256;
 const DEFAULT_CODE_OBJECT_VERSION: u8 = 5;
+/// Mesa's loader supplies these.
+pub(super) const SCRATCH_SYMBOLS: [&str; 2] = ["SCRATCH_RSRC_DWORD0", "SCRATCH_RSRC_DWORD1"];
 
 impl Assembler<'_> {
     /// The program is whole only if no error has been reported.
@@ -75,7 +77,7 @@ impl Assembler<'_> {
         })
     }
 
-    fn code_object_version_in_force(&self) -> u8 {
+    pub(super) fn code_object_version_in_force(&self) -> u8 {
         let declarations = &self.declarations;
         let has_old_descriptor =
             declarations.descriptors.iter().any(|descriptor| descriptor.style == Style::KernelCode);
@@ -175,11 +177,8 @@ impl Assembler<'_> {
         }
     }
 
-    /// Mesa's loader supplies these two symbols.
     fn define_scratch_descriptor(&mut self) {
-        for (name, word) in
-            ["SCRATCH_RSRC_DWORD0", "SCRATCH_RSRC_DWORD1"].iter().zip(Program::SCRATCH_DESCRIPTOR)
-        {
+        for (name, word) in SCRATCH_SYMBOLS.iter().zip(Program::SCRATCH_DESCRIPTOR) {
             if let Some(id) = self.symbols.find(name).filter(|_| !self.symbols.is_defined(name)) {
                 self.symbols[id].definition = Definition::Known(Value::constant(word.into()));
             }

@@ -9,6 +9,7 @@ mod cursor;
 mod data;
 mod descriptor;
 mod descriptor_fields;
+mod descriptor_text;
 mod directives;
 mod error;
 mod evaluate;
@@ -24,6 +25,7 @@ mod macros;
 mod operators;
 mod pal;
 mod registers;
+mod relocatable;
 mod remarks;
 mod salvage;
 mod sections;
@@ -32,8 +34,13 @@ mod symbols;
 mod target_id;
 mod yaml;
 
+pub(crate) use code::S_NOP;
+pub(crate) use descriptor::Style;
+pub(crate) use descriptor_text::descriptor_statements;
 pub use error::AsmError;
 pub use salvage::InvalidFunction;
+pub(crate) use sections::Flags;
+pub(crate) use shaders::{CONFIG_SECTION, split_config};
 
 use crate::syntax::parse_inst;
 use crate::{Inst, Program, Target};
@@ -61,6 +68,18 @@ pub fn assemble_valid_functions(
     run(source, target, true)
 }
 
+/// Assembles one file to a relocatable ELF object, for the chip that [`assemble`] would choose.
+pub fn assemble_object(source: &str, target: Option<&'static Target>) -> Assembled<Vec<u8>> {
+    let (mut assembler, id) = read(source, target, false)?;
+    if assembler.diagnostics.errors.is_empty()
+        && let Some(object) = assembler.relocatable(&id).filter(|_| assembler.diagnostics.errors.is_empty())
+    {
+        let unwritable = |error| Fault::new(format!("the object cannot be written: {error}"));
+        return object.to_elf().map_err(|error| only((assembler.origin.whole, unwritable(error))));
+    }
+    Err(assembler.errors(source))
+}
+
 /// Parses instructions that stand alone, outside any file.
 pub(crate) struct InstParser(symbols::Symbols);
 
@@ -81,12 +100,7 @@ fn run(
     target: Option<&'static Target>,
     salvage: bool,
 ) -> Assembled<(Program, Vec<InvalidFunction>)> {
-    let only = |(location, fault)| vec![Diagnostics::default().describe(location, fault)];
-    foreign::check_text(source)
-        .map_err(|fault| only((Location { line: 1, ..Location::default() }, fault)))?;
-    let id = target_id::choose(source, target).map_err(only)?;
-    let mut assembler = Assembler::new(source, id.target, salvage);
-    assembler.read();
+    let (mut assembler, id) = read(source, target, salvage)?;
     if assembler.diagnostics.errors.is_empty()
         && let Some(mut program) = assembler.link(&id)
     {
@@ -96,7 +110,24 @@ fn run(
         }
         assembler.diagnostics.add_all(invalid.into_iter().flat_map(|function| function.errors));
     }
-    Err(foreign::recognise(source).map_or(assembler.diagnostics.errors, only))
+    Err(assembler.errors(source))
+}
+
+fn only((location, fault): (Location, Fault)) -> Vec<AsmError> {
+    vec![Diagnostics::default().describe(location, fault)]
+}
+
+fn read<'a>(
+    source: &'a str,
+    target: Option<&'static Target>,
+    salvage: bool,
+) -> Assembled<(Assembler<'a>, target_id::TargetId)> {
+    foreign::check_text(source)
+        .map_err(|fault| only((Location { line: 1, ..Location::default() }, fault)))?;
+    let id = target_id::choose(source, target).map_err(only)?;
+    let mut assembler = Assembler::new(source, id.target, salvage);
+    assembler.read();
+    Ok((assembler, id))
 }
 
 struct Assembler<'a> {
@@ -126,6 +157,8 @@ struct Declarations<'a> {
     open_descriptor: Option<descriptor::Descriptor>,
     descriptors: Vec<descriptor::Descriptor>,
     metadata: hsa_metadata::Metadata,
+    /// The YAML of the metadata, for HSA or PAL.
+    document: Option<String>,
     shaders: shaders::Shaders,
     remarks: remarks::Remarks<'a>,
     latest_label: Option<SymbolId>,
@@ -149,6 +182,10 @@ impl<'a> Assembler<'a> {
             data_fixups: Vec::new(),
             declarations: Declarations::default(),
         }
+    }
+
+    fn errors(self, source: &str) -> Vec<AsmError> {
+        foreign::recognise(source).map_or(self.diagnostics.errors, only)
     }
 
     fn read(&mut self) {

@@ -24,7 +24,7 @@ pub(super) struct Position {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Flags {
+pub(crate) struct Flags {
     pub loaded: bool,
     pub writable: bool,
     pub executable: bool,
@@ -49,6 +49,8 @@ impl Flags {
 pub(super) struct OpenSection {
     pub name: String,
     pub flags: Flags,
+    /// How many of the sections opened before it are loaded.
+    pub loaded_before: usize,
     pub size: u64,
     pub alignment: u64,
     /// The first bytes; the rest are zero. A section that is not loaded keeps none.
@@ -132,7 +134,15 @@ impl Sections {
             executable: written.executable || implied.executable,
         };
         let id = SectionId(self.all.len() as u32);
-        self.all.push(OpenSection { name: name.into(), flags, alignment: 1, ..OpenSection::default() });
+        let loaded_before =
+            self.all.last().map_or(0, |last| last.loaded_before + usize::from(last.flags.loaded));
+        self.all.push(OpenSection {
+            name: name.into(),
+            flags,
+            loaded_before,
+            alignment: 1,
+            ..OpenSection::default()
+        });
         self.by_name.insert(name.into(), id);
         id
     }

@@ -11,13 +11,23 @@ use super::registers::{DEFAULT_SHADER_MODE, Registers, STAGES, decode_stage};
 use super::symbols::SymbolId;
 use crate::{Abi, Entry, Inst, Reg, Role, Stage, Value};
 
-pub(super) const CONFIG_SECTION: &str = ".AMDGPU.config";
+pub(crate) const CONFIG_SECTION: &str = ".AMDGPU.config";
+
+/// Divides the whole section among its functions. `llc` starts each one's registers with a `PGM_RSRC1`.
+pub(crate) fn split_config(words: &[u32]) -> Vec<&[u32]> {
+    let is_first = |&index: &usize| STAGES.iter().any(|&(_, rsrc1, _)| words[index] == 4 * rsrc1);
+    let later_starts = (0..words.len()).step_by(2).filter(is_first).skip(1);
+    let bounds: Vec<usize> = [0].into_iter().chain(later_starts).chain([words.len()]).collect();
+    bounds.windows(2).map(|pair| &words[pair[0]..pair[1]]).filter(|group| !group.is_empty()).collect()
+}
 
 #[derive(Default)]
 pub(super) struct Shaders {
     pub pal: Pal,
     /// Pairs of a register's byte address and its value, for the next label in the code.
     pending_config: Vec<(Expr, Location)>,
+    /// Every word of the section, in order.
+    pub all_config: Vec<(Expr, Location)>,
     configs: HashMap<SymbolId, Vec<(Expr, Location)>>,
 }
 
@@ -31,6 +41,7 @@ pub(super) struct Setup {
 impl Shaders {
     pub fn add_config_word(&mut self, value: Expr, location: Location) {
         self.pending_config.push((value, location));
+        self.all_config.push((value, location));
     }
 
     /// Returns whether there were settings waiting for a label.

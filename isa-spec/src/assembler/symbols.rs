@@ -9,10 +9,17 @@ use super::evaluate::{Layout, Value};
 use super::expression::{Expr, FormulaId, Op};
 use super::sections::Position;
 use super::target_id::version_of;
+pub(super) use crate::object::model::{Binding, SymbolType, Visibility};
 use crate::{Inst, Reg, RegFile, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct SymbolId(u32);
+
+impl SymbolId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(super) enum Definition {
@@ -30,13 +37,6 @@ pub(super) enum Definition {
     Broken(Box<Fault>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum SymbolType {
-    Unstated,
-    Function,
-    Object,
-}
-
 pub(super) struct Symbol {
     pub name: Rc<str>,
     pub definition: Definition,
@@ -44,7 +44,10 @@ pub(super) struct Symbol {
     pub location: Location,
     pub ty: SymbolType,
     pub size: Option<Expr>,
-    pub global: bool,
+    pub binding: Binding,
+    /// `.local` names it.
+    pub stated_local: bool,
+    pub visibility: Visibility,
     /// A directive such as `.globl` or `.hidden` names it, so it is no typing mistake.
     pub declared: bool,
     /// Defined by assignment, so it can be assigned again.
@@ -177,7 +180,9 @@ impl Symbols {
             location: self.location,
             ty: SymbolType::Unstated,
             size: None,
-            global: false,
+            binding: Binding::Local,
+            stated_local: false,
+            visibility: Visibility::Default,
             declared: false,
             variable: false,
             referenced: false,

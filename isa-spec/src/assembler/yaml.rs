@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use rmpv::Value;
 use saphyr_parser::{Event, Parser};
 
 use super::Assembler;
@@ -10,7 +11,18 @@ use super::error::{Fault, Location, Result, quoted};
 use super::limits::MAX_YAML_DEPTH;
 use super::lines::Dialect;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// As in LLVM, it is whatever its text looks like, even in quotes.
+    Scalar,
+    /// A scalar with a tag, such as `!str`.
+    String,
+    Sequence,
+    Mapping,
+}
+
 pub(super) struct Node<'a> {
+    kind: Kind,
     /// The line of the block, from 1.
     line: usize,
     /// A collection has none.
@@ -53,7 +65,7 @@ impl<'a> Node<'a> {
 
     /// Truth values count as 0 and 1. A register's name may follow its number.
     pub fn number(&self) -> YamlResult<u32> {
-        let number = match self.text().split(" (").next().unwrap_or_default() {
+        let number = match self.without_register_name() {
             "true" => Some(1),
             "false" => Some(0),
             text => integer(text).and_then(|number| u32::try_from(number).ok()),
@@ -75,10 +87,44 @@ impl<'a> Node<'a> {
         };
         Ok(Some([x.number()?, y.number()?, z.number()?]).filter(|size| !size.contains(&0)))
     }
+
+    fn to_message_pack(&self) -> Value {
+        let text = self.text();
+        match self.kind {
+            Kind::Sequence => Value::Array(self.children.iter().map(Node::to_message_pack).collect()),
+            Kind::Mapping => {
+                let mut pairs: Vec<_> = self
+                    .pairs()
+                    .map(|(key, value)| (key.to_message_pack(), value.to_message_pack()))
+                    .collect();
+                // LLVM's order.
+                pairs.sort_by(|(a, _), (b, _)| (a.as_str(), a.as_u64()).cmp(&(b.as_str(), b.as_u64())));
+                Value::Map(pairs)
+            }
+            Kind::String => text.into(),
+            Kind::Scalar => {
+                match (text.parse::<bool>(), text.parse::<i64>(), integer(self.without_register_name())) {
+                    (Ok(truth), ..) => truth.into(),
+                    (_, Ok(number), _) => number.into(),
+                    (.., Some(number)) => (number as u64).into(),
+                    _ => text.into(),
+                }
+            }
+        }
+    }
+
+    fn without_register_name(&self) -> &str {
+        self.text().split(" (").next().unwrap_or_default()
+    }
+}
+
+/// The form that a document has in an object's note.
+pub(super) fn message_pack(document: &str) -> Option<Value> {
+    parse(document).ok().map(|root| root.to_message_pack())
 }
 
 fn parse(text: &str) -> YamlResult<Node<'_>> {
-    let mut root = Node { line: 1, text: None, children: Vec::new() };
+    let mut root = Node { kind: Kind::Mapping, line: 1, text: None, children: Vec::new() };
     let mut open: Vec<Node> = Vec::new();
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
@@ -86,13 +132,18 @@ fn parse(text: &str) -> YamlResult<Node<'_>> {
         })?;
         let line = span.start.line();
         let finished = match event {
-            Event::Scalar(text, ..) => Some(Node { line, text: Some(text), children: Vec::new() }),
+            Event::Scalar(text, .., tag) => {
+                let kind = if tag.is_some() { Kind::String } else { Kind::Scalar };
+                Some(Node { kind, line, text: Some(text), children: Vec::new() })
+            }
             Event::SequenceStart(..) | Event::MappingStart(..) if open.len() == MAX_YAML_DEPTH => {
                 let message = format!("the metadata nests deeper than the limit of {MAX_YAML_DEPTH}");
                 return Err((line, Fault::new(message)));
             }
             Event::SequenceStart(..) | Event::MappingStart(..) => {
-                open.push(Node { line, text: None, children: Vec::with_capacity(8) });
+                let kind =
+                    if matches!(event, Event::MappingStart(..)) { Kind::Mapping } else { Kind::Sequence };
+                open.push(Node { kind, line, text: None, children: Vec::with_capacity(8) });
                 None
             }
             Event::SequenceEnd | Event::MappingEnd => open.pop(),
@@ -134,6 +185,7 @@ impl Assembler<'_> {
             let location = locations.get(line.saturating_sub(1)).or(locations.last());
             self.diagnostics.report(location.copied().unwrap_or(self.origin.whole), fault);
         }
+        self.declarations.document = Some(text);
         Ok(())
     }
 }

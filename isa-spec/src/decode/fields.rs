@@ -3,8 +3,8 @@
 use crate::constant::is_inline_code;
 use crate::syntax::Shape;
 use crate::{
-    Class, Constant, Form, FormKind, Format, Generation, Inst, Modifiers, Operand, OperandSpec, Reg, RegFile,
-    Role, Spec, Special, Target, Value,
+    Class, Constant, Feature, Form, FormKind, Format, Generation, Inst, Modifiers, Operand, OperandSpec, Reg,
+    RegFile, Role, Spec, Special, Target, Value,
 };
 
 const LITERAL: u32 = 255;
@@ -155,8 +155,14 @@ impl Fields {
 
 fn value(shape: &Shape, slot: &OperandSpec, field: Field, scalars: &[Option<u16>]) -> Option<Value> {
     let (accepts, widths) = (shape.accepts(slot), shape.widths(slot));
-    // A result that may include a status word does, since hardware writes one.
-    let count = if slot.role == Role::Dst || *widths.start() == 0 { *widths.end() } else { *widths.start() };
+    // A result that may include a status word does, since hardware writes one, if such a tuple can start there.
+    let may_grow = field.code + u32::from(*widths.end()) <= 2 * FIRST_VGPR
+        && (field.code.is_multiple_of(2) || !shape.target.has(Feature::AlignedVgprs));
+    let count = if slot.role == Role::Dst && may_grow || *widths.start() == 0 {
+        *widths.end()
+    } else {
+        *widths.start()
+    };
     Some(match slot.class {
         Class::Branch => Value::Address((4 + 4 * i64::from(field.code as i16)) as u64),
         Class::InterpParameter if field.code > 2 => return None,

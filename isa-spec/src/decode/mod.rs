@@ -29,7 +29,8 @@ pub struct Decoder {
 impl Decoder {
     pub fn new(target: &'static Target) -> Decoder {
         let mut rows: HashMap<_, Vec<_>> = HashMap::new();
-        for spec in Spec::all() {
+        // Of two rows with one opcode, the later is the name that LLVM prints.
+        for spec in Spec::all().iter().rev() {
             let Some(opcode) = spec.opcode(target).map(u32::from) else { continue };
             match spec.format {
                 // Its first half is also an instruction by itself, so it must be tried before that.

@@ -21,6 +21,7 @@ use crate::constant::fits;
 use crate::{Constant, FormKind, Inst, Target, Value};
 use cursor::Cursor;
 pub(crate) use modifier::Field;
+pub(crate) use operand::is_register;
 pub(crate) use shape::Shape;
 use statement::Statement;
 

@@ -65,7 +65,7 @@ fn negates(text: &str) -> bool {
 }
 
 /// Whether `text` starts with a register, a special source or `off`.
-pub(super) fn is_register(text: &str) -> bool {
+pub(crate) fn is_register(text: &str) -> bool {
     let word = first_word(text);
     text.starts_with('[') || Name::of(word, text[word.len()..].trim_ascii_start().starts_with('[')).is_some()
 }

@@ -15,7 +15,7 @@ impl Inst {
         Printer { inst: self, target, label: None }
     }
 
-    /// Like [`Inst::display`], but a branch shows `label` as where it goes.
+    /// Like [`Inst::display`], but a branch shows `label` as where it goes, and a literal as its value.
     pub fn display_with_label<'a>(&'a self, target: &'a Target, label: &'a str) -> impl Display + 'a {
         Printer { inst: self, target, label: Some(label) }
     }
@@ -65,6 +65,7 @@ impl Printer<'_> {
         };
         f.write_str(open)?;
         match (operand.value, operand.constant) {
+            (_, Some(Constant::Literal(_))) if let Some(label) = self.label => f.write_str(label),
             (_, Some(constant)) => self.constant(f, slot, constant),
             (Value::Reg(reg), _) => write!(f, "{reg}"),
             (Value::Special(special), _) => write!(f, "{special}"),

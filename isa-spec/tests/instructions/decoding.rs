@@ -10,12 +10,15 @@ use crate::{CHIPS, assert_none, chip, encode, parse, variants};
 pub fn failure(decoder: &mut Decoder, inst: &Inst, target: &'static Target) -> Option<String> {
     let (bytes, text) = (encode(inst, target), inst.display(target).to_string());
     let decoded = decoder.decode(&bytes);
-    // The encoding lacks the widths of an image's operands, half of a compressed export, and `glc` in SMRD.
+    // The encoding lacks the widths of an image's operands, half of a compressed export, `glc` in SMRD and
+    // the third `op_sel` of a scale. From gfx8, `v_mul_lo_i32` has the opcode of `v_mul_lo_u32`.
     let is_lossy = inst.spec.format == Format::Mimg
         || inst.modifiers.compr
-        || inst.spec.format == Format::Smem && inst.modifiers.glc;
+        || inst.spec.format == Format::Smem && inst.modifiers.glc
+        || inst.spec.format == Format::Matrix && (inst.modifiers.op_sel | inst.modifiers.op_sel_hi) > 3
+        || inst.spec.mnemonic == "v_mul_lo_i32";
     let agrees = |decoded: &Inst| match is_lossy {
-        true => encode(decoded, target) == bytes && decoded.spec.index() == inst.spec.index(),
+        true => encode(decoded, target) == bytes,
         false => decoded.display(target).to_string() == text && decoded.size == inst.size,
     };
     let shown = || decoded.as_ref().map(|decoded| decoded.display(target).to_string());

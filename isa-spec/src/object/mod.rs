@@ -1,0 +1,93 @@
+//! AMDGPU code objects: ELF files, and the bundles that clang wraps them in.
+//!
+//! An object is read by writing it out as assembly. So the assembler alone knows what descriptors, metadata
+//! and relocations mean, and whatever is said about an object can point at a line.
+
+mod addresses;
+mod bundle;
+mod code;
+mod header;
+mod lines;
+mod listing;
+mod metadata;
+pub(crate) mod model;
+mod names;
+mod read;
+mod write;
+
+use crate::Target;
+
+/// The most that a bundle may expand to, and the longest disassembly.
+const MAX_BYTES: usize = 512 << 20;
+
+/// Why a file could not be disassembled.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct ObjectError {
+    pub message: String,
+    /// The file may well be valid, but it needs something that is not implemented here.
+    pub unsupported: bool,
+}
+
+impl ObjectError {
+    fn new(message: impl Into<String>) -> ObjectError {
+        ObjectError { message: message.into(), unsupported: false }
+    }
+
+    fn unsupported(message: impl Into<String>) -> ObjectError {
+        ObjectError { message: message.into(), unsupported: true }
+    }
+
+    fn damaged(cause: impl std::fmt::Display) -> ObjectError {
+        ObjectError::new(format!("this object is damaged or cut short: {cause}"))
+    }
+
+    fn too_large(what: &str) -> ObjectError {
+        ObjectError::new(format!("{what} is larger than the limit of {} MiB", MAX_BYTES >> 20))
+    }
+}
+
+impl From<::object::read::Error> for ObjectError {
+    fn from(error: ::object::read::Error) -> Self {
+        ObjectError::damaged(error)
+    }
+}
+
+type Result<T> = std::result::Result<T, ObjectError>;
+
+/// What to look for in a file that holds several code objects.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wanted<'a> {
+    pub target: Option<&'static Target>,
+    pub function: Option<&'a str>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Disassembly {
+    /// Assembles to the program that the object holds.
+    pub text: String,
+    /// Says which code object was taken, if others suited too.
+    pub choice: Option<String>,
+}
+
+/// Whether the file starts like ELF or like an offload bundle.
+pub fn is_code_object(bytes: &[u8]) -> bool {
+    bytes.starts_with(&::object::elf::ELFMAG) || bundle::is_bundle(bytes)
+}
+
+/// Reads a relocatable or linked code object, an offload bundle, or a host object with a bundle in it.
+pub fn disassemble(bytes: &[u8], wanted: Wanted) -> std::result::Result<Disassembly, ObjectError> {
+    let bundles = if bundle::is_bundle(bytes) { Some(bytes) } else { read::embedded_bundles(bytes)? };
+    let Some(bundles) = bundles else { return Ok(Disassembly { text: text_of(bytes)?, choice: None }) };
+    let (object, choice) = bundle::choose(bundles, wanted)?;
+    Ok(Disassembly { text: text_of(&object)?, choice })
+}
+
+fn text_of(bytes: &[u8]) -> Result<String> {
+    let (mut object, lines) = read::read(bytes)?;
+    let code = code::decode(&object);
+    if object.is_linked {
+        addresses::restore_relocations(&mut object, &code);
+    }
+    listing::write(&object, &code, &lines)
+}
