@@ -1,4 +1,5 @@
-//! What AMD GCN instructions are: the instruction table, [`Inst`] and [`Program`], and their text form.
+//! What AMD GCN instructions are: the instruction table, [`Inst`] and [`Program`], their text form
+//! and their machine code in ELF files.
 //!
 //! This crate knows nothing of execution, and touches no files.
 

@@ -41,7 +41,7 @@ impl Assembler<'_> {
     pub(super) fn instruction(&mut self, cursor: &mut Cursor) -> Result<()> {
         let start = cursor.token_start();
         let text = cursor.take_rest();
-        let (mut inst, fixups) = match parse_inst(text, self.target, &mut self.symbols) {
+        let (inst, fixups) = match parse_inst(text, self.target, &mut self.symbols) {
             Ok(parsed) => parsed,
             Err(error) => {
                 let fault = Fault::from_syntax(error, start);
@@ -50,6 +50,19 @@ impl Assembler<'_> {
                 (self.nop(), Vec::new())
             }
         };
+        self.add_instruction(inst, fixups)
+    }
+
+    /// What the disassembler writes for a word that is no instruction, but would be executed as one.
+    pub(super) fn undecoded(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let message =
+            format!("{:#010x} starts no instruction known on {}", self.constant(cursor)?, self.target.name);
+        self.set_aside(self.sections.position(), self.origin.whole, Fault::unsupported(message))?;
+        let nop = self.nop();
+        self.add_instruction(nop, Vec::new())
+    }
+
+    fn add_instruction(&mut self, mut inst: Inst, fixups: Vec<Fixup>) -> Result<()> {
         let section = self.sections.current();
         if !section.flags.loaded {
             let message = format!("this instruction is in {}, which is not loaded", quoted(&section.name));

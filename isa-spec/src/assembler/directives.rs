@@ -79,6 +79,7 @@ const DIRECTIVES: &[(&[&str], Handler)] = &[
     (&[".rept", ".rep"], |asm, cursor| asm.repeat(cursor)),
     (&[".irp"], |asm, cursor| asm.repeat_over(cursor, false)),
     (&[".irpc"], |asm, cursor| asm.repeat_over(cursor, true)),
+    (&[".undecoded"], |asm, cursor| asm.undecoded(cursor)),
     (&[".error", ".err", ".abort"], user_error),
     (&[".end"], |asm, _| {
         asm.ended = true;

@@ -1,6 +1,7 @@
 //! The file as an object for a linker: its symbols, and a relocation for each value that waits for an address.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use super::Assembler;
 use super::descriptor::Style;
@@ -69,7 +70,7 @@ impl Assembler<'_> {
         let mut linked: HashMap<_, _> =
             program.sections.into_iter().map(|section| (section.name, section.bytes)).collect();
         for section in &mut sections {
-            section.bytes = linked.remove(&section.name).unwrap_or_default();
+            section.bytes = linked.remove(&section.name).map(Arc::unwrap_or_clone).unwrap_or_default();
             section.bytes.truncate(section.size as usize);
             for (&offset, relocation) in &section.relocations {
                 let field =
@@ -304,6 +305,9 @@ impl Assembler<'_> {
         };
         if binding == Binding::Local && matches!(place, Place::Undefined | Place::Lds { .. }) {
             binding = Binding::Global;
+        }
+        if ty == SymbolType::Unstated && self.declarations.shaders.describes(id, &symbol.name) {
+            ty = SymbolType::Function;
         }
         Some(Symbol {
             name: symbol.name.to_string(),

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::model::{CodeObject, Place, RelocationKind, Section, SymbolType};
 use crate::assembler::{S_NOP, Style};
-use crate::{Decoder, Inst, Role, syntax};
+use crate::{Decoder, Inst, Role, Value, syntax};
 
 /// What one section holds besides plain data.
 #[derive(Default)]
 pub(super) struct Contents {
     /// In order, each with its offset for an address.
     pub insts: Vec<Inst>,
+    /// The offsets of the words that execution can come to, but that are no instruction.
+    pub undecoded: BTreeSet<u64>,
     /// By offset, with the index of its own symbol.
     pub descriptors: BTreeMap<u64, (Style, usize)>,
 }
@@ -58,6 +60,7 @@ pub(super) fn decode(object: &CodeObject) -> Vec<Contents> {
         if section.flags.executable {
             outline.cuts.extend([0, section.bytes.len() as u64]);
             contents.insts = instructions(section, outline, &mut decoder);
+            contents.undecoded = undecoded(&contents.insts, outline);
         }
     }
     all.into_iter().map(|(contents, _)| contents).collect()
@@ -65,8 +68,6 @@ pub(super) fn decode(object: &CodeObject) -> Vec<Contents> {
 
 fn instructions(section: &Section, outline: &Outline, decoder: &mut Decoder) -> Vec<Inst> {
     let mut insts = Vec::new();
-    let is_in =
-        |ranges: &BTreeMap<u64, u64>, at| ranges.range(..=at).next_back().is_some_and(|(_, &end)| at < end);
     for (&start, &end) in outline.cuts.iter().zip(outline.cuts.iter().skip(1)) {
         let Some(bytes) = section.bytes.get(start as usize..end as usize) else { break };
         let is_padding = || bytes.chunks(4).all(|word| word == S_NOP || word.iter().all(|&byte| byte == 0));
@@ -86,6 +87,34 @@ fn instructions(section: &Section, outline: &Outline, decoder: &mut Decoder) -> 
         }
     }
     insts
+}
+
+pub(super) fn branch_target(inst: &Inst) -> Option<u64> {
+    let Value::Address(offset) = inst.operand(Role::Target)?.value else { return None };
+    Some(offset)
+}
+
+pub(super) fn falls_through(inst: &Inst) -> bool {
+    !matches!(inst.spec.mnemonic, "s_endpgm" | "s_branch" | "s_setpc_b64")
+}
+
+fn is_in(ranges: &BTreeMap<u64, u64>, offset: u64) -> bool {
+    ranges.range(..=offset).next_back().is_some_and(|(_, &end)| offset < end)
+}
+
+fn undecoded(insts: &[Inst], outline: &Outline) -> BTreeSet<u64> {
+    let end_of = |inst: &Inst| inst.address + u64::from(inst.size);
+    let is_decoded = |offset: u64| {
+        insts[..insts.partition_point(|inst| inst.address <= offset)]
+            .last()
+            .is_some_and(|inst| offset < end_of(inst))
+    };
+    let next = insts.iter().filter(|inst| falls_through(inst)).map(end_of);
+    let reached = next.chain(insts.iter().filter_map(branch_target)).chain(outline.functions.keys().copied());
+    let is_code = |offset: u64| {
+        offset.is_multiple_of(4) && is_in(&outline.functions, offset) && !is_in(&outline.data, offset)
+    };
+    reached.filter(|&offset| !is_decoded(offset) && is_code(offset)).collect()
 }
 
 /// The offset of the field that a relocation may fill, in an instruction that has one.

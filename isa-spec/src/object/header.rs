@@ -109,22 +109,29 @@ impl Header {
         Identity { os_abi, abi_version, flags }
     }
 
-    /// The lines of assembly that say the same.
-    pub(super) fn directives(&self) -> String {
-        let mut id = self.target.name.to_string();
-        for (name, setting) in [("sramecc", self.sram_ecc), ("xnack", self.xnack)] {
-            id.extend(setting.map(|is_on| format!(":{name}{}", if is_on { '+' } else { '-' })));
-        }
+    /// Such as `amdgcn-amd-amdhsa--gfx90a:xnack-`.
+    pub(super) fn target_id(&self) -> String {
         let triple = match self.system {
-            System::Hsa(version) => {
-                return format!(
-                    "\t.amdgcn_target \"amdgcn-amd-amdhsa--{id}\"\n\t.amdhsa_code_object_version {version}"
-                );
-            }
+            System::Hsa(_) => "amd-amdhsa",
             System::Pal => "amd-amdpal",
             System::Mesa => "mesa-mesa3d",
             System::Unknown => "unknown-unknown",
         };
-        format!("\t.amd_amdgpu_isa \"amdgcn-{triple}--{id}\"")
+        let mut id = format!("amdgcn-{triple}--{}", self.target.name);
+        for (name, setting) in [("sramecc", self.sram_ecc), ("xnack", self.xnack)] {
+            id.extend(setting.map(|is_on| format!(":{name}{}", if is_on { '+' } else { '-' })));
+        }
+        id
+    }
+
+    /// The lines of assembly that say the same.
+    pub(super) fn directives(&self) -> String {
+        let id = self.target_id();
+        match self.system {
+            System::Hsa(version) => {
+                format!("\t.amdgcn_target \"{id}\"\n\t.amdhsa_code_object_version {version}")
+            }
+            _ => format!("\t.amd_amdgpu_isa \"{id}\""),
+        }
     }
 }

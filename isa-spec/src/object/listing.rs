@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::{Display, Write};
 
-use super::code::{Contents, relocatable_field};
+use super::code::{Contents, branch_target, falls_through, relocatable_field};
 use super::lines::SourceLines;
 use super::model::*;
 use super::names::{Names, local_label, spelled};
 use super::{MAX_BYTES, ObjectError, Result, metadata};
+use crate::Inst;
 use crate::assembler::{CONFIG_SECTION, Style, descriptor_statements, split_config};
-use crate::{Inst, Role, Value};
 
+/// What `llc` writes for a function that is no entry: `COMPUTE_PGM_RSRC1` and `COMPUTE_PGM_RSRC2` as zero.
+const FUNCTION_CONFIG: [u32; 4] = [0xb848, 0, 0xb84c, 0];
 const BYTES_IN_A_LINE: usize = 32;
 /// The column of a source position, not counting the indentation.
 const COMMENT_COLUMN: usize = 52;
@@ -59,6 +61,9 @@ fn configs(object: &CodeObject) -> Result<HashMap<usize, &[u32]>> {
     if functions.len() > groups.len() {
         functions.dedup_by_key(|index| key(index));
     }
+    if functions.len() > groups.len() {
+        functions.retain(|&index| object.symbols[index].ty != SymbolType::KernelCode);
+    }
     if !groups.is_empty() && groups.len() != functions.len() {
         return Err(ObjectError::unsupported(format!(
             "`{CONFIG_SECTION}` describes {} functions and the symbols name {}, so they cannot be matched",
@@ -77,11 +82,6 @@ struct Stop {
     /// Symbols.
     starts: Vec<usize>,
     is_branch_target: bool,
-}
-
-fn branch_target(inst: &Inst) -> Option<u64> {
-    let Value::Address(offset) = inst.operand(Role::Target)?.value else { return None };
-    Some(offset)
 }
 
 /// The places where an instruction starts or ends and a branch goes. A branch elsewhere keeps its number.
@@ -171,12 +171,19 @@ impl Listing<'_> {
                 self.instruction(index, inst, stops)?
             } else if let Some(relocation) = section.relocations.get(&offset) {
                 self.relocated_data(relocation)?
+            } else if contents.undecoded.contains(&offset)
+                && let Some(&word) = section.bytes[offset as usize..].first_chunk()
+            {
+                self.numbers(".undecoded", [u32::from_le_bytes(word)].into_iter())?;
+                4
             } else {
+                let next_undecoded = contents.undecoded.range(offset + 1..).next().copied();
                 let next_relocation = section.relocations.range(offset..).next().map(|(&at, _)| at);
                 let next = [
                     ahead.peek().map(|&(&at, _)| at),
                     insts.peek().map(|inst| inst.address),
                     next_relocation,
+                    next_undecoded,
                 ];
                 let end = next.into_iter().flatten().fold(section.size, u64::min);
                 self.data(section.bytes.get(offset as usize..end as usize).unwrap_or_default(), end - offset)?
@@ -207,16 +214,25 @@ impl Listing<'_> {
         let is_shared =
             stop.starts.iter().any(|&index| symbols[index].ty.is_function() && symbols[index].size > 0);
         let descriptor = contents.descriptors.get(&offset).filter(|_| overshoot == 0);
+        // Another name for a kernel has no descriptor, and is no function.
+        let kernel = stop.starts.iter().find(|&&index| self.is_kernel(index) && symbols[index].size > 0);
         let mut starts = stop.starts.clone();
         starts.sort_by_key(|&index| (symbols[index].size, descriptor.is_some_and(|&(_, own)| own == index)));
         for index in starts.into_iter().filter(|&index| descriptor != Some(&(Style::Amdhsa, index))) {
+            let Symbol { ty, size, .. } = symbols[index];
+            if let Some(&kernel) =
+                kernel.filter(|&&kernel| size == symbols[kernel].size && !self.is_kernel(index))
+            {
+                self.declare(index)?;
+                self.statement(format!(
+                    ".set {}, {}",
+                    self.names.symbols[index], self.names.symbols[kernel]
+                ))?;
+                continue;
+            }
             self.describe(index, is_shared)?;
             self.line(define(&self.names.symbols[index]))?;
-            if is_shared
-                && symbols[index].ty.is_function()
-                && symbols[index].size == 0
-                && self.is_callable(index)
-            {
+            if ty.is_function() && size == 0 && self.is_callable(index) {
                 self.line("; Function info:")?;
             }
         }
@@ -247,21 +263,25 @@ impl Listing<'_> {
         Ok(())
     }
 
-    /// In what a compiler wrote for HSA, which has metadata, every function but a kernel is.
     fn is_callable(&self, function: usize) -> bool {
-        matches!(self.object.header.system, System::Hsa(_))
-            && self.object.metadata.is_some()
-            && !self.kernels.contains(&*self.object.symbols[function].name)
+        match self.object.header.system {
+            // In what a compiler wrote, which has metadata, every function but a kernel is.
+            System::Hsa(_) => self.object.metadata.is_some() && !self.is_kernel(function),
+            _ => self.configs.get(&function).is_some_and(|words| words.starts_with(&FUNCTION_CONFIG)),
+        }
+    }
+
+    fn is_kernel(&self, symbol: usize) -> bool {
+        self.kernels.contains(&*self.object.symbols[symbol].name)
     }
 
     /// Writes the comments that `llc` has here and that the assembler heeds.
     fn end_function(&mut self, function: usize, contents: &Contents, stop: &Stop, end: u64) -> Result<()> {
         let last = contents.insts[..contents.insts.partition_point(|inst| inst.address < end)].last();
-        let leaves = |inst: &Inst| matches!(inst.spec.mnemonic, "s_endpgm" | "s_branch" | "s_setpc_b64");
         let is_graphics = !matches!(self.object.header.system, System::Hsa(_));
         if self.is_callable(function) {
             self.line("; Function info:")
-        } else if is_graphics && (stop.is_branch_target || !last.is_some_and(leaves)) {
+        } else if is_graphics && (stop.is_branch_target || last.is_none_or(falls_through)) {
             self.line("; return to shader part epilog")
         } else {
             Ok(())

@@ -11,6 +11,8 @@ pub(super) const SHN_AMDGPU_LDS: elf::SymbolSection = elf::SymbolSection(0xff00)
 pub(super) const STT_AMDGPU_HSA_KERNEL: elf::SymbolType = elf::SymbolType(10);
 /// The name and type of the note that holds MessagePack.
 pub(super) const METADATA_NOTE: (&[u8], u32) = (b"AMDGPU", 32);
+/// Outside HSA, a note holds the target id.
+const TARGET_NOTE: (&[u8], u32) = (b"AMD", 11);
 
 /// A section of the file, other than its tables.
 struct Part<'a> {
@@ -61,12 +63,9 @@ impl<'a> Part<'a> {
     }
 }
 
-fn metadata_note(metadata: &rmpv::Value) -> Vec<u8> {
-    let mut contents = Vec::new();
-    rmpv::encode::write_value(&mut contents, metadata).expect("a vector takes any bytes");
-    let (name, ty) = METADATA_NOTE;
+fn note((name, ty): (&[u8], u32), contents: &[u8]) -> Vec<u8> {
     let mut note = [name.len() as u32 + 1, contents.len() as u32, ty].map(u32::to_le_bytes).concat();
-    for piece in [&[name, b"\0"].concat(), &contents] {
+    for piece in [&[name, b"\0"].concat(), contents] {
         note.extend(piece);
         note.resize(note.len().next_multiple_of(4), 0);
     }
@@ -76,12 +75,12 @@ fn metadata_note(metadata: &rmpv::Value) -> Vec<u8> {
 impl CodeObject {
     /// Local symbols must come first.
     pub fn to_elf(&self) -> object::write::Result<Vec<u8>> {
-        let note = self.metadata.as_ref().map(metadata_note);
+        let notes = self.notes();
         let config: Vec<u8> = self.config.iter().flat_map(|word| word.to_le_bytes()).collect();
         let mut parts: Vec<Part> = self.sections.iter().map(Part::of).collect();
         // Only HSA's loader reads the note from memory.
         let note_flags = if matches!(self.header.system, System::Hsa(_)) { elf::SHF_ALLOC.0 } else { 0 };
-        parts.extend(note.as_ref().map(|note| Part::new(".note", elf::SHT_NOTE, note_flags, note)));
+        parts.extend((!notes.is_empty()).then(|| Part::new(".note", elf::SHT_NOTE, note_flags, &notes)));
         parts.extend((!config.is_empty()).then(|| Part::new(CONFIG_SECTION, elf::SHT_PROGBITS, 0, &config)));
 
         let mut file = Vec::new();
@@ -115,6 +114,19 @@ impl CodeObject {
         Ok(file)
     }
 
+    fn notes(&self) -> Vec<u8> {
+        let mut notes = match self.header.system {
+            System::Hsa(_) => Vec::new(),
+            _ => note(TARGET_NOTE, self.header.target_id().as_bytes()),
+        };
+        if let Some(metadata) = &self.metadata {
+            let mut contents = Vec::new();
+            rmpv::encode::write_value(&mut contents, metadata).expect("a vector takes any bytes");
+            notes.extend(note(METADATA_NOTE, &contents));
+        }
+        notes
+    }
+
     fn file_header(&self) -> FileHeader {
         let identity = self.header.encode();
         FileHeader {
@@ -143,8 +155,15 @@ impl CodeObject {
     fn write_symbols(&self, writer: &mut Writer, reserved: &[Reserved], names: &[StringId]) {
         writer.write_null_symbol();
         for section in &reserved[..self.sections.len()] {
-            let st_info = elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_SECTION);
-            writer.write_symbol(&Sym { section: Some(section.index.0), st_info, ..Sym::default() });
+            writer.write_symbol(&Sym {
+                section: Some(section.index.0),
+                st_name: 0,
+                st_info: elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_SECTION),
+                st_other: elf::SymbolOther(0),
+                st_shndx: elf::SHN_UNDEF,
+                st_value: 0,
+                st_size: 0,
+            });
         }
         for (symbol, &name) in self.symbols.iter().zip(names) {
             let (section, st_shndx, st_value) = match symbol.place {

@@ -2,6 +2,7 @@
 
 mod entries;
 mod errors;
+mod objects;
 mod properties;
 mod samples;
 mod syntax;

@@ -2,6 +2,7 @@
 //!
 //! `LANESIM_EVERY=N` takes every Nth file of the corpus.
 
+mod code_objects;
 mod kinds;
 mod object_file;
 #[path = "../assembler/samples.rs"]

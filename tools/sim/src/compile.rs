@@ -1,6 +1,6 @@
 //! `sim compile`, and what other commands need of the built-in compiler.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use codegen::ir::{FunctionId, Module};
@@ -107,18 +107,11 @@ impl CompileCommand {
             compile(&module, &chosen_functions(&module, self.kernel.as_deref(), &source)?, &options);
         let status = show_errors(&errors, &source);
         match self.output.as_deref().filter(|output| !input::is_stdin(output)) {
-            Some(output) => write(output, path, &assembly)?,
+            Some(output) => input::write(output, path, assembly.as_bytes())?,
             None => console::print(&assembly)?,
         }
         Ok(status)
     }
-}
-
-fn write(output: &Path, input: &Path, text: &str) -> Result<(), String> {
-    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
-        return Err(format!("{} is the input, and would be overwritten", output.display()));
-    }
-    std::fs::write(output, text).map_err(|error| format!("cannot write {}: {error}", output.display()))
 }
 
 pub fn is_bitcode(bytes: &[u8]) -> bool {

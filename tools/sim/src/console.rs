@@ -36,18 +36,22 @@ impl From<Status> for ExitCode {
     }
 }
 
-/// Bad usage or unreadable input, rendered for the user.
+/// Bad usage, or input that is unreadable or unsupported, rendered for the user.
 #[derive(Debug)]
-pub struct Failure(String);
+pub struct Failure(String, Status);
 
 impl Failure {
     pub fn new(diagnostic: Diagnostic, source: Option<&Source>) -> Self {
-        Failure(diagnostic.render(source))
+        Failure(diagnostic.render(source), Status::BadInput)
+    }
+
+    pub fn unsupported(message: String, source: Option<&Source>) -> Self {
+        Failure(Diagnostic::unsupported(message).render(source), Status::Inconclusive)
     }
 
     pub fn show(self) -> Status {
         tell(&self.0);
-        Status::BadInput
+        self.1
     }
 }
 

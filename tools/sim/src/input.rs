@@ -1,12 +1,13 @@
-//! Finds and reads the files that the command line names.
+//! Finds and reads the files that the command line names, and writes those that it asks for.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use isa_spec::{ObjectError, Wanted};
 use view::{Diagnostic, Source, counted, listed};
 
-use crate::console;
+use crate::console::{self, Failure};
 
 pub const SOURCE_BYTES: u64 = 256 << 20;
 /// What a directory's programs end in.
@@ -94,7 +95,44 @@ pub fn read(path: &Path) -> Result<Vec<u8>, String> {
     bytes.map_err(|error| cannot_read(path, error))
 }
 
+/// Writes a command's result, unless that would destroy what it read.
+pub fn write(output: &Path, input: &Path, bytes: &[u8]) -> Result<(), String> {
+    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
+        return Err(format!("{} is the input, and would be overwritten", output.display()));
+    }
+    fs::write(output, bytes).map_err(|error| format!("cannot write {}: {error}", output.display()))
+}
+
+pub fn name(path: &Path) -> String {
+    if is_stdin(path) { "<stdin>".to_string() } else { path.display().to_string() }
+}
+
 pub fn decode(path: &Path, bytes: &[u8]) -> Source {
-    let name = if is_stdin(path) { "<stdin>".to_string() } else { path.display().to_string() };
-    Source::new(name, encoding_rs::UTF_8.decode(bytes).0.into_owned())
+    Source::new(name(path), encoding_rs::UTF_8.decode(bytes).0.into_owned())
+}
+
+/// A program's text. For a code object that is its disassembly, which `sim disasm` writes with the same lines.
+pub fn program(path: &Path, bytes: &[u8], wanted: Wanted) -> Result<Source, ObjectError> {
+    if !isa_spec::is_code_object(bytes) {
+        return Ok(decode(path, bytes));
+    }
+    let disassembly = tracing::info_span!("disassemble").in_scope(|| isa_spec::disassemble(bytes, wanted))?;
+    if let Some(choice) = disassembly.choice {
+        let note = Diagnostic::note(format!("{}: {choice}", name(path)));
+        console::tell(&note.help("--mcpu and --kernel choose another".to_string()).render(None));
+    }
+    Ok(Source::new(format!("{} (disassembled)", name(path)), disassembly.text))
+}
+
+pub fn refusal(path: &Path, error: ObjectError) -> Failure {
+    let source = decode(path, &[]);
+    match error.unsupported {
+        true => Failure::unsupported(error.message, Some(&source)),
+        false => Failure::new(Diagnostic::error(error.message), Some(&source)),
+    }
+}
+
+/// Reads a [`program`].
+pub fn load(path: &Path, wanted: Wanted) -> Result<Source, Failure> {
+    program(path, &read(path)?, wanted).map_err(|error| refusal(path, error))
 }

@@ -1,10 +1,12 @@
 //! The `sim` command.
 
+mod asm;
 mod check;
 mod compile;
 mod compiler;
 mod console;
 mod debug;
+mod disasm;
 mod explain;
 mod fuzz;
 mod input;
@@ -67,11 +69,19 @@ enum Command {
     Explain(explain::ExplainCommand),
     /// Learn about lanes and EXEC from short lessons, each with a program to repair
     Learn(learn::LearnCommand),
+    /// Assemble to an ELF object that `ld.lld` can link
+    #[command(after_help = EXIT_STATUS)]
+    Asm(asm::AsmCommand),
+    /// Write a code object as assembly
+    #[command(after_help = EXIT_STATUS)]
+    Disasm(disasm::DisasmCommand),
+    /// Write the script that completes commands and options in a shell
+    Completions { shell: clap_complete::Shell },
     #[command(
         hide = true,
         disable_help_flag = true,
-        name = "disasm",
- aliases = [  "diff", "bisect", "asm"]
+        name = "diff",
+        aliases = ["bisect"]
     )]
     Reserved(Anything),
 }
@@ -105,6 +115,9 @@ fn main() -> ExitCode {
         Command::Debug(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Explain(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Learn(command) => command.execute().unwrap_or_else(Failure::show),
+        Command::Asm(command) => command.execute().unwrap_or_else(Failure::show),
+        Command::Disasm(command) => command.execute().unwrap_or_else(Failure::show),
+        Command::Completions { shell } => complete(shell).unwrap_or_else(Failure::show),
         Command::Reserved(_) => {
             let help = "`sim --help` lists those that are".to_string();
             console::tell(
@@ -114,4 +127,10 @@ fn main() -> ExitCode {
         }
     };
     status.into()
+}
+
+fn complete(shell: clap_complete::Shell) -> Result<Status, Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "sim", &mut script);
+    console::print(&String::from_utf8_lossy(&script)).map(|()| Status::Ok)
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use isa_spec::{AsmError, InvalidFunction, Program};
+use isa_spec::{AsmError, InvalidFunction, Program, Wanted};
 use simulator::trace::Scope;
 use simulator::{Finding, Kind, LaunchError};
 use tracing::info_span;
@@ -21,7 +21,7 @@ const MOST_FUNCTIONS_LISTED: usize = 40;
 
 #[derive(clap::Args)]
 pub struct RunCommand {
-    /// Assembly or LLVM IR: a file, a directory of files, or - for standard input
+    /// Assembly, a code object or LLVM IR: a file, a directory of files, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     paths: Vec<PathBuf>,
     /// Run every function of the file
@@ -96,10 +96,18 @@ struct Session {
 impl Session {
     fn run_file(&mut self, path: &Path, is_last_file: bool) -> Result<Status, Failure> {
         let bytes = input::read(path)?;
-        let source = input::decode(path, &bytes);
         if let Some(what) = self.unimplemented(&bytes) {
-            return self.refuse(&source, &what);
+            return self.refuse(&input::decode(path, &[]), &what);
         }
+        let target = self.plan.chip.as_ref().and_then(Chip::target);
+        let source =
+            match input::program(path, &bytes, Wanted { target, function: self.plan.kernel.as_deref() }) {
+                Ok(source) => source,
+                Err(error) if error.unsupported => {
+                    return self.refuse(&input::decode(path, &[]), &error.message);
+                }
+                Err(error) => return Err(input::refusal(path, error)),
+            };
         drop(bytes);
         let is_ir =
             input::has_extension(path, "ll") || source.text.lines().any(|line| line.starts_with("define "));
@@ -195,12 +203,7 @@ impl Session {
 
     /// What this file or these options need that is not there.
     fn unimplemented(&self, bytes: &[u8]) -> Option<String> {
-        if bytes.starts_with(b"\x7fELF") {
-            Some(
-                "running a code object is not implemented: give the assembly, from `llc` or `clang -S`"
-                    .into(),
-            )
-        } else if compile::is_bitcode(bytes) {
+        if compile::is_bitcode(bytes) {
             Some(compile::BITCODE.into())
         } else {
             self.plan.chip.as_ref().and_then(Chip::refusal)

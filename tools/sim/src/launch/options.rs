@@ -171,6 +171,14 @@ impl Chip {
         Some(format!("{name} is not implemented: the chips are gfx6 to gfx9, with CDNA"))
     }
 
+    /// The chip of an `--mcpu` that may be absent.
+    pub fn supported(chip: Option<&Chip>) -> Result<Option<&'static Target>, Failure> {
+        match chip.and_then(Chip::refusal) {
+            Some(refusal) => Err(Failure::unsupported(refusal, None)),
+            None => Ok(chip.and_then(Chip::target)),
+        }
+    }
+
     pub fn target(&self) -> Option<&'static Target> {
         match self {
             Chip::Known(target, _) => Some(target),

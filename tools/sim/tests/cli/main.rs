@@ -5,6 +5,7 @@ mod files;
 mod fuzzing;
 mod launch_files;
 mod lessons;
+mod objects;
 mod output;
 mod screens;
 mod shaders;

@@ -73,13 +73,12 @@ fn bad_options_are_refused_with_their_cause() {
 fn what_is_not_implemented_is_inconclusive() {
     let folder = Folder::new();
     folder.write("k.bc", b"BC\xc0\xde");
-    folder.write("k.o", b"\x7fELF\x02\x01");
-    for line in ["run k.bc", "run k.o", "run loop.s --mcpu gfx1100"] {
+    for line in ["run k.bc", "run loop.s --mcpu gfx1100"] {
         folder.sim(line).exits(3).says("not implemented");
         let lines = folder.sim(&format!("{line} --json")).exits(3).json();
         assert_eq!(lines[0]["findings"][0]["kind"], "unsupported");
     }
-    for command in "diff bisect asm disasm".split(' ') {
+    for command in "diff bisect".split(' ') {
         folder.sim(&format!("{command} k.ll -o out")).exits(3).says("not implemented");
     }
 }
