@@ -27,14 +27,18 @@ impl Clone for SharedBytes {
 }
 
 impl SharedBytes {
-    const ALIGN: usize = align_of::<AtomicU64>();
+    /// A vector that straddles two cache lines is slow to load after a store. Large buffers are not worth moving.
+    fn alignment(len: usize) -> usize {
+        if len <= 1 << 20 { 64 } else { align_of::<AtomicU64>() }
+    }
 
     pub fn new(mut storage: Vec<u8>) -> Self {
         let len = storage.len();
-        let mut skipped = 0;
-        if len > 0 && storage.as_ptr().align_offset(Self::ALIGN) != 0 {
-            storage.resize(len + Self::ALIGN, 0);
-            skipped = storage.as_ptr().align_offset(Self::ALIGN);
+        let (alignment, mut skipped) = (Self::alignment(len), 0);
+        if len > 0 && storage.as_ptr().align_offset(alignment) != 0 {
+            storage.reserve_exact(alignment);
+            storage.resize(len + alignment, 0);
+            skipped = storage.as_ptr().align_offset(alignment);
             storage.copy_within(..len, skipped);
         }
         SharedBytes { start: storage.as_mut_ptr().wrapping_add(skipped), storage, len }

@@ -62,6 +62,9 @@ fn run<'a, S: Simd, T: Element, const N: usize, F: Form>(
         true => Window::of_rows(&region.bytes, usable, shift, addresses.offsets, exec)?,
         false => Window::of_run(&region.bytes, usable, shift, addresses.offsets, exec)?,
     };
+    if is_global {
+        window.prefetch_for_later_waves();
+    }
     Some((region, window, is_global && env.memory.is_contended))
 }
 

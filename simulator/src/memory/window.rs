@@ -181,6 +181,20 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         self.bytes.start().wrapping_add(offset as usize).cast()
     }
 
+    /// The waves that follow this one are likely to go on where its run ends.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn prefetch_for_later_waves(&self) {
+        #[cfg(target_arch = "x86_64")]
+        if let Order::Run(start) = self.order {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            let len = LANES as u32 * Self::SIZE;
+            for line in (0..len).step_by(64) {
+                // SAFETY: A prefetch is a hint, and may name any address.
+                unsafe { _mm_prefetch::<_MM_HINT_T0>(self.pointer(start.wrapping_add(2 * len + line))) }
+            }
+        }
+    }
+
     /// Lanes outside the window get any value.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load(&self) -> [Vectors<S>; N] {
