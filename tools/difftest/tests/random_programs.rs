@@ -33,9 +33,13 @@ fn assert_all_agree(count: u64) {
         size += trial.instruction_count as u64;
         match trial.outcome {
             Outcome::Agrees => agreed += 1,
-            // No other reason is allowed: the programs are defined, and all that they use is supported.
+            // Only a long or endless run can be: the programs are defined, and all that they use is supported.
             Outcome::Inconclusive(reason) => {
-                assert!(reason.contains("has not ended"), "{}: {reason}", trial.index)
+                assert!(
+                    reason.contains("has not ended") || reason.contains("waits for a later one"),
+                    "{}: {reason}",
+                    trial.index
+                )
             }
             Outcome::Fails(case) => panic!("{:?}\n{}", case.report.findings, case.text),
         }

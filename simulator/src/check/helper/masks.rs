@@ -65,7 +65,7 @@ pub fn combine(wave: &mut Wave, op: &Op, _: &mut Env) {
     let (keys, values) = (both(|i| pair_key(slots[i])), both(|i| scalars.pair(slots[i])));
     // What the operands would be in whole-quad mode. In a condition of the source, the live mask is just data.
     let whole = both(|i| match logic {
-        Logic::TO_EXACT if values[i] == tracker.live => values[i] | tracker.helpers,
+        Logic::TO_EXACT if keys[i] != EXEC && values[i] == tracker.live => values[i] | tracker.helpers,
         _ => values[i] | tracker.withheld(keys[i]),
     });
     let [a, b] = both(|i| if logic == Logic::AND && keys[i] != EXEC { values[i] } else { whole[i] });

@@ -93,7 +93,8 @@ impl Body<'_> {
                 let [x, y] = [(); 2].map(|()| self.register(Ty::I32, Spread::Varying));
                 self.pool.extend([x, y]);
                 self.frame.id = self.count_below([Value::splat(Ty::I32, -1); 2]);
-                self.frame.returns_color = self.dice.percent(50);
+                // A wave may do its last export only once, so lanes that return early cannot do their own.
+                self.frame.returns_color = self.dice.percent(50) || self.has(Feature::EarlyReturns);
                 format!(
                     "define amdgpu_ps {} @{name}(<8 x i32> inreg %image, <4 x i32> inreg %sampler, <4 x i32> inreg %out, \
                      ptr addrspace(1) inreg noalias align 16 %in, i32 inreg {a}, i32 inreg {b}, {x:#}, {y:#})",
