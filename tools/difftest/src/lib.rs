@@ -13,7 +13,10 @@ mod inputs;
 mod interpret;
 mod reduce;
 
-pub use check::{CheckError, FunctionReport, Located, Options, Subject, Text, check, check_module, record};
+pub use check::{
+    Blame, Change, CheckError, FunctionReport, Located, Options, Side, Subject, Text, bisect, check,
+    check_module, diff_assembly, diff_file, diff_ir, record,
+};
 pub use compiler::{Command, Compiler, Dialect, compile_finding};
 pub use inputs::{Inputs, Survey};
 pub use interpret::{

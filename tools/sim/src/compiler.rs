@@ -13,6 +13,13 @@ pub struct CompilerChoice {
     /// `builtin` with any of its options, an llc command such as 'llc-22 -O0', or a command with {in} and {out}
     #[arg(long, value_name = "CMD", default_value = "builtin")]
     compiler: String,
+    #[command(flatten)]
+    settings: CompilerSettings,
+}
+
+/// What applies to any compiler's command.
+#[derive(clap::Args)]
+pub struct CompilerSettings {
     /// How long one run of an outside compiler may take
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     compiler_timeout: Duration,
@@ -37,23 +44,27 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 impl CompilerChoice {
-    pub fn compiler(&self) -> Result<Compiler, String> {
-        self.parse(&self.compiler)
-    }
-
     /// The compiler; or if it is the built-in one and no level is given, one for each level, with its option.
     pub fn at_each_level(&self) -> Result<Vec<(Compiler, Option<String>)>, String> {
         let compiler = self.compiler()?;
-        let has_level = self.builtin.opt_level.is_some() || self.compiler.contains("-O");
+        let has_level = self.settings.builtin.opt_level.is_some() || self.compiler.contains("-O");
         if has_level || !matches!(compiler, Compiler::Builtin(_)) {
             return Ok(vec![(compiler, None)]);
         }
-        let at = |level: &str| Ok((self.parse(&format!("{} {level}", self.compiler))?, Some(level.into())));
+        let at = |level: &str| {
+            Ok((self.settings.parse(&format!("{} {level}", self.compiler))?, Some(level.into())))
+        };
         ["-O0", "-O1"].into_iter().map(at).collect()
     }
 
+    pub fn compiler(&self) -> Result<Compiler, String> {
+        self.settings.parse(&self.compiler)
+    }
+}
+
+impl CompilerSettings {
     /// Options inside the command win over those beside it.
-    fn parse(&self, command: &str) -> Result<Compiler, String> {
+    pub fn parse(&self, command: &str) -> Result<Compiler, String> {
         let words = shlex::split(command).ok_or("the compiler's command has a quote that is not closed")?;
         let beside = self.builtin.options(Target::DEFAULT)?;
         if !beside.print_after.is_empty()

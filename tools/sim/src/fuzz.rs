@@ -15,7 +15,7 @@ use difftest::{Case, Compiler, Inputs, Reducer, Symptom};
 use isa_spec::Target;
 use view::{JsonLine, counted};
 
-use crate::check::thread_pool;
+use crate::campaign::{Shard, thread_pool};
 use crate::compiler::{CompilerChoice, seconds};
 use crate::console::{self, Failure, Status};
 use crate::progress::StatusLine;
@@ -37,8 +37,8 @@ pub struct FuzzCommand {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u32,
     /// Take only the I-th of N parts of the programs, counting from 1
-    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
-    shard: (u64, u64),
+    #[arg(long, value_name = "I/N", default_value = "1/1")]
+    shard: Shard,
     /// The directory for failing programs, made when the first is found
     #[arg(long, value_name = "DIR", default_value = "findings")]
     out: PathBuf,
@@ -65,16 +65,6 @@ pub struct FuzzCommand {
     show: Option<u32>,
     #[command(flatten, next_help_heading = "Compiler options")]
     compiler: CompilerChoice,
-}
-
-fn shard(text: &str) -> Result<(u64, u64), String> {
-    let numbers = text
-        .split_once('/')
-        .and_then(|(index, count)| index.parse::<u32>().ok().zip(count.parse::<u32>().ok()));
-    let numbers = numbers.filter(|&(index, count)| (1..=count).contains(&index));
-    numbers
-        .map(|(index, count)| (index.into(), count.into()))
-        .ok_or_else(|| "expected I/N, with I from 1 to N".into())
 }
 
 fn chip(name: &str) -> Result<&'static Target, String> {
@@ -150,12 +140,13 @@ impl Session<'_> {
     }
 
     fn work(&self) -> Result<(), Failure> {
-        let FuzzCommand { count, seconds, shard: (shard, shards), .. } = *self.command;
+        let FuzzCommand { count, seconds, shard, .. } = *self.command;
         let (size, end) = (self.campaign.batch_size(), count.unwrap_or(1 << 32));
         while (count.is_some() || self.start.elapsed() < seconds.unwrap_or(DEFAULT_TIME))
             && self.totals().error.is_none()
         {
-            let first = (self.next_batch.fetch_add(1, Relaxed) * shards + shard - 1).saturating_mul(size);
+            let first =
+                (self.next_batch.fetch_add(1, Relaxed) * shard.count + shard.index).saturating_mul(size);
             if first >= end {
                 break;
             }

@@ -1,13 +1,18 @@
 //! The `sim` command.
 
 mod asm;
+mod baseline;
+mod bisect;
+mod campaign;
 mod check;
 mod compile;
 mod compiler;
 mod console;
 mod debug;
+mod diff;
 mod disasm;
 mod explain;
+mod fuzz;
 mod fuzz;
 mod input;
 mod launch;
@@ -22,11 +27,10 @@ mod trace;
 
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::fmt::format::FmtSpan;
-use view::Diagnostic;
 
-use console::{Failure, Status};
+use console::Failure;
 
 /// Runs AMD GCN code on a CPU and says whether the compiler got it right.
 #[derive(Parser)]
@@ -59,6 +63,12 @@ enum Command {
     /// Shrink a function in which `sim check` finds a bug
     #[command(after_help = EXIT_STATUS)]
     Reduce(Box<reduce::ReduceCommand>),
+    /// Compare two programs, or what two compilers make of the same sources
+    #[command(after_help = EXIT_STATUS)]
+    Diff(Box<diff::DiffCommand>),
+    /// Name the compiler pass that is to blame for a bug
+    #[command(after_help = EXIT_STATUS)]
+    Bisect(Box<bisect::BisectCommand>),
     /// Show each executed instruction with its lanes, as text or as a page
     #[command(after_help = EXIT_STATUS)]
     Trace(Box<trace::TraceCommand>),
@@ -77,19 +87,6 @@ enum Command {
     Disasm(disasm::DisasmCommand),
     /// Write the script that completes commands and options in a shell
     Completions { shell: clap_complete::Shell },
-    #[command(
-        hide = true,
-        disable_help_flag = true,
-        name = "diff",
-        aliases = ["bisect"]
-    )]
-    Reserved(Anything),
-}
-
-#[derive(Args)]
-struct Anything {
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-    words: Vec<std::ffi::OsString>,
 }
 
 fn main() -> ExitCode {
@@ -111,6 +108,8 @@ fn main() -> ExitCode {
         Command::Check(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
         Command::Fuzz(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
         Command::Reduce(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
+        Command::Diff(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
+        Command::Bisect(command) => command.execute(own_matches).unwrap_or_else(Failure::show),
         Command::Trace(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Debug(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Explain(command) => command.execute().unwrap_or_else(Failure::show),
@@ -118,13 +117,6 @@ fn main() -> ExitCode {
         Command::Asm(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Disasm(command) => command.execute().unwrap_or_else(Failure::show),
         Command::Completions { shell } => complete(shell).unwrap_or_else(Failure::show),
-        Command::Reserved(_) => {
-            let help = "`sim --help` lists those that are".to_string();
-            console::tell(
-                &Diagnostic::unsupported("this command is not implemented").help(help).render(None),
-            );
-            Status::Inconclusive
-        }
     };
     status.into()
 }

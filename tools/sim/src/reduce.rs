@@ -5,14 +5,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
-use difftest::{Case, CheckError, FunctionReport, Options, Reducer};
+use difftest::{Case, CheckError, FunctionReport, Reducer};
 use simulator::{Launch, Verdict};
 use view::{CheckView, Diagnostic, Source, counted};
 
-use crate::check::{explain, thread_pool};
+use crate::campaign::{Setup, explain};
 use crate::compiler::CompilerChoice;
 use crate::console::{self, Failure, Status};
-use crate::launch::{Chip, LaunchOptions, Plan};
+use crate::launch::LaunchOptions;
 use crate::progress::StatusLine;
 use crate::{input, replay};
 
@@ -35,15 +35,7 @@ impl ReduceCommand {
     pub fn execute(self, matches: &ArgMatches) -> Result<Status, Failure> {
         let source = input::decode(&self.file, &input::read(&self.file)?);
         let compiler = self.compiler.compiler()?;
-        let mut plan = Plan::for_comparison(self.options, std::slice::from_ref(&self.file))?;
-        if let Some(refusal) = plan.chip.as_ref().and_then(Chip::refusal) {
-            console::tell(&Diagnostic::unsupported(refusal).render(None));
-            return Ok(Status::Inconclusive);
-        }
-        let (target, launch) =
-            (plan.chip.as_ref().and_then(Chip::target), plan.launch(plan.kernel.clone(), true));
-        let pool = thread_pool(launch.threads)?;
-        let options = Options { target, launch, ..Options::default() };
+        let Setup { options, pool } = Setup::new(self.options, std::slice::from_ref(&self.file))?;
         let fail = |error: CheckError| Failure::new(explain(&error, &source), Some(&source));
 
         let module = codegen::parse(&source.text).map_err(|error| fail(error.into()))?;

@@ -2,6 +2,7 @@
 
 use clap::ArgMatches;
 use clap::parser::ValueSource;
+use difftest::FunctionReport;
 
 /// The options that were on the command line, each as one word, but for those with these ids.
 pub fn options<Command: clap::Args>(matches: &ArgMatches, left_out: &[&str]) -> Vec<String> {
@@ -25,21 +26,35 @@ pub fn options<Command: clap::Args>(matches: &ArgMatches, left_out: &[&str]) -> 
     words
 }
 
-/// Quoted for a POSIX shell.
-pub fn command<'a>(subcommand: &str, file: &str, options: impl Iterator<Item = &'a String>) -> String {
-    let quote =
-        |word: &str| shlex::Quoter::new().allow_nul(true).quote(word).map(String::from).unwrap_or_default();
-    let file = match file {
+fn quote(word: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(word).map(String::from).unwrap_or_default()
+}
+
+/// A file's name as a word of a command.
+pub fn file(name: &str) -> String {
+    match name {
         "<stdin>" => "-".into(),
-        _ if file.starts_with('-') => format!("./{file}"),
-        _ => file.into(),
-    };
+        _ if name.starts_with('-') => quote(&format!("./{name}")),
+        _ => quote(name),
+    }
+}
+
+/// For one function, and the one launch that its findings come from.
+pub fn of_report(subcommand: &str, name: &str, options: &[String], report: &FunctionReport) -> String {
+    let mut own: Vec<_> =
+        (!report.name.is_empty()).then(|| format!("--kernel={}", report.name)).into_iter().collect();
+    own.extend(report.seed.into_iter().flat_map(|seed| [format!("--seed={seed}"), "--launches=1".into()]));
+    command(subcommand, name, options.iter().chain(&own))
+}
+
+/// Quoted for a POSIX shell.
+pub fn command<'a>(subcommand: &str, name: &str, options: impl Iterator<Item = &'a String>) -> String {
     let option = |word: &String| match word.split_once('=') {
         Some((name, value)) if value.starts_with('-') => format!("{name}={}", quote(value)),
         Some((name, value)) => format!("{name} {}", quote(value)),
         None => quote(word),
     };
     let words: Vec<String> =
-        ["sim".into(), subcommand.into(), quote(&file)].into_iter().chain(options.map(option)).collect();
+        ["sim".into(), subcommand.into(), file(name)].into_iter().chain(options.map(option)).collect();
     words.join(" ")
 }

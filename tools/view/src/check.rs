@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use difftest::{FunctionReport, Text};
+use difftest::{Change, FunctionReport, Text};
 use simulator::{Kind, Verdict};
 
 use crate::report::styled_verdict;
@@ -60,7 +60,11 @@ impl fmt::Display for CheckView<'_> {
             write!(f, " on {}", report.chip)?;
         }
         match report.findings.first() {
+            None if report.change == Some(Change::Identical) => writeln!(f, ", the same code"),
             None => {
+                if let Some(Change::Instructions { old, new }) = report.change {
+                    write!(f, ", {}", instruction_change(old, new))?;
+                }
                 let launches = if report.launches == 1 {
                     "1 launch".into()
                 } else {
@@ -74,6 +78,11 @@ impl fmt::Display for CheckView<'_> {
     }
 }
 
+fn instruction_change(old: u64, new: u64) -> String {
+    let share = 100.0 * (new as f64 - old as f64) / old.max(1) as f64;
+    format!("{} executed where {old} were ({share:+.1}%)", counted(new, "instruction"))
+}
+
 /// How many functions got each verdict, and why.
 #[derive(Debug, Default)]
 pub struct Summary {
@@ -81,8 +90,11 @@ pub struct Summary {
     /// The functions that the compiler gave code for.
     compiled: u64,
     files: u64,
-    /// Bugs that the baseline lists.
-    pub known_bugs: u64,
+    /// In a comparison of two compilers: the functions with the same code, and what the others executed.
+    identical: u64,
+    instructions: Option<(u64, u64)>,
+    /// Failures that the baseline lists.
+    pub known: u64,
 }
 
 impl Summary {
@@ -91,15 +103,16 @@ impl Summary {
         for report in reports {
             *self.counts.entry((report.verdict(), report.kind())).or_default() += 1;
             self.compiled += u64::from(report.is_compiled);
+            self.identical += u64::from(report.change == Some(Change::Identical));
+            if let Some(Change::Instructions { old, new }) = report.change {
+                let totals = self.instructions.get_or_insert_default();
+                *totals = (totals.0 + old, totals.1 + new);
+            }
         }
     }
 
     pub fn functions(&self) -> u64 {
         self.counts.values().sum()
-    }
-
-    pub fn count(&self, verdict: Verdict) -> u64 {
-        self.counts.iter().filter(|(key, _)| key.0 == verdict).map(|(_, count)| count).sum()
     }
 }
 
@@ -114,11 +127,15 @@ impl fmt::Display for Summary {
             );
             writeln!(f, "{count:>8} {share:>6.1}%  {}{kind}", styled_verdict(verdict))?;
         }
-        match self.known_bugs {
-            0 => Ok(()),
-            known => {
-                writeln!(f, "the baseline lists {known} of the {}", counted(self.count(Verdict::Bug), "bug"))
-            }
+        if self.identical > 0 {
+            writeln!(f, "{} had the same code, and did not run", counted(self.identical, "function"))?;
         }
+        if let Some((old, new)) = self.instructions {
+            writeln!(f, "in those that changed and agree, {}", instruction_change(old, new))?;
+        }
+        if self.known > 0 {
+            writeln!(f, "the baseline lists {} of those that are not ok", self.known)?;
+        }
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use difftest::{FunctionReport, Located, Text};
+use difftest::{Change, FunctionReport, Located, Side, Text};
 use serde::Serialize;
 use simulator::{Finding, Report, Verdict};
 
@@ -37,6 +37,14 @@ struct JsonCheck<'a> {
     compared: u64,
     seed: Option<u64>,
     replay: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    side: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    identical: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old_instructions: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pass: Option<Option<&'a str>>,
 }
 
 #[derive(Serialize)]
@@ -89,9 +97,29 @@ impl<'a> JsonLine<'a> {
             instructions: report.instructions,
             findings: report.findings.iter().map(finding).collect(),
             notes: &report.notes,
-            check: Some(JsonCheck { chip, compiled, launches, compared, seed, replay }),
+            check: Some(JsonCheck {
+                chip,
+                compiled,
+                launches,
+                compared,
+                seed,
+                replay,
+                side: report.side.map(Side::name),
+                identical: report.change.map(|change| change == Change::Identical),
+                old_instructions: if let Some(Change::Instructions { old, .. }) = report.change {
+                    Some(old)
+                } else {
+                    None
+                },
+                pass: None,
+            }),
             ..JsonLine::not_run(file, Some(&report.name), &[])
         }
+    }
+
+    /// Adds the outcome of a bisection.
+    pub fn blaming(self, pass: Option<&'a str>) -> Self {
+        JsonLine { check: self.check.map(|check| JsonCheck { pass: Some(pass), ..check }), ..self }
     }
 
     /// For a file that needs something which is not implemented.

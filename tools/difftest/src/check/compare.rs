@@ -302,10 +302,14 @@ impl Comparer<'_> {
                 Filling::Zeros | Filling::Sign if expected.is_sure() => {
                     self.value(spot, settled.count_ones(), extended.into(), (actual, garbage))
                 }
-                Filling::Widened(_) => self.value(
+                Filling::Widened(format) => self.value(
                     spot,
                     field.width,
-                    expected,
+                    if format.is_nan(expected.bits) && expected.is_sure() {
+                        format.any_nan()
+                    } else {
+                        expected
+                    },
                     (field.decode(actual), (garbage >> 16).min(1) * 0xffff),
                 ),
                 _ => self.value(spot, field.width, expected, (field.decode(actual), field.decode(garbage))),

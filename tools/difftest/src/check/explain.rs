@@ -1,6 +1,6 @@
 //! Puts a mismatch into words, and finds the instruction that is to blame by running the code again.
 
-use isa_spec::{Inst, Reg};
+use isa_spec::{Inst, Program, Reg};
 use simulator::graphics::ExportTarget;
 use simulator::{Dispatch, Finding, Group, Kind, Machine, MemorySnapshot, Status, WaveId};
 
@@ -17,12 +17,37 @@ const LONGEST_REPLAY: u64 = 20_000_000;
 const TURN: u64 = 1 << 14;
 
 /// The last instruction that changed a value.
-struct Writer {
-    line: u32,
+pub struct Writer {
+    pub line: u32,
     exec: u64,
     wave: WaveId,
     /// Of the lanes that write there by themselves, the last.
-    lane: Option<usize>,
+    pub lane: Option<usize>,
+}
+
+impl Writer {
+    /// Names its lane unless that is the one expected.
+    pub fn describe(&self, expected: Option<usize>) -> String {
+        let by = self
+            .lane
+            .filter(|_| self.lane != expected)
+            .map_or(String::new(), |lane| format!(" in lane {lane}"));
+        format!("line {} wrote it{by}, with EXEC = {:#018x}", self.line, self.exec)
+    }
+}
+
+/// Runs a dispatch again from the memory that it had `before`. The spot ends up with `value`.
+pub fn find_writer(
+    program: &Program,
+    (dispatch, before): (&Dispatch, &MemorySnapshot),
+    spot: Spot,
+    width: u32,
+    value: u64,
+) -> Option<Writer> {
+    let mut replay =
+        Replay { program, dispatch, machine: Machine::new(dispatch), spot, size: width.div_ceil(8) as usize };
+    dispatch.restore_memory(before);
+    replay.find_writer().or_else(|| replay.find_idle_writer(before, value))
 }
 
 fn read(spot: Spot, size: usize, dispatch: &Dispatch, group: &mut Group) -> ([u8; 8], [u8; 8]) {
@@ -54,7 +79,7 @@ fn may_write(inst: &Inst, spot: Spot) -> bool {
 }
 
 struct Replay<'a> {
-    stage: &'a Stage<'a>,
+    program: &'a Program,
     dispatch: &'a Dispatch<'a>,
     machine: Machine<'a>,
     spot: Spot,
@@ -96,7 +121,7 @@ impl Replay<'_> {
         let (wave, state) = (id.wave as usize, &group.waves()[id.wave as usize]);
         let inst = state
             .next_inst()
-            .map(|index| &self.stage.program.insts[index])
+            .map(|index| &self.program.insts[index])
             .filter(|inst| may_write(inst, self.spot));
         let (Some(inst), exec) = (inst, state.exec()) else {
             self.machine.step(group, wave);
@@ -134,7 +159,7 @@ impl Replay<'_> {
     }
 }
 
-fn number(bits: u64, width: u32) -> String {
+pub fn number(bits: u64, width: u32) -> String {
     let hex = format!("{bits:#0digits$x}", digits = 2 + width.div_ceil(4) as usize);
     let float = match width {
         32 => Some(f64::from(f32::from_bits(bits as u32)).abs())
@@ -224,24 +249,19 @@ fn place(stage: &Stage, inputs: &Inputs, spot: Spot, lane: usize) -> String {
 pub fn explain(
     stage: &Stage,
     inputs: &Inputs,
-    (dispatch, before): (&Dispatch, &MemorySnapshot),
+    run: (&Dispatch, &MemorySnapshot),
     races: &Races,
     mismatch: Mismatch,
     count: u64,
 ) -> Finding {
     let Mismatch { spot, width, expected, actual, is_garbage } = mismatch;
-    dispatch.restore_memory(before);
     let in_source = match spot {
         Spot::Global { in_source, .. } => races.last_writer(Byte { lds_of_group: None, address: in_source }),
         Spot::Lds(address) => races.last_writer(Byte { lds_of_group: Some(0), address: address.into() }),
         _ => None,
     };
     let is_replayed = !matches!(spot, Spot::Export { .. } | Spot::Survivors);
-    let mut replay =
-        Replay { stage, dispatch, machine: Machine::new(dispatch), spot, size: width.div_ceil(8) as usize };
-    let writer = is_replayed
-        .then(|| replay.find_writer().or_else(|| replay.find_idle_writer(before, actual)))
-        .flatten();
+    let writer = is_replayed.then(|| find_writer(stage.program, run, spot, width, actual)).flatten();
     let lane = match spot {
         Spot::Private { lane, .. } | Spot::Result { lane, .. } | Spot::Export { lane, .. } => Some(lane),
         _ => in_source.map(|(_, who)| who.lane).or(writer.as_ref().and_then(|writer| writer.lane)),
@@ -266,11 +286,7 @@ pub fn explain(
         in_source.map(|(group, who)| WaveId { group: inputs.grid.group_id(group), wave: who.wave as u32 });
     finding.wave = source_wave.or(writer.as_ref().map(|writer| writer.wave)).filter(|_| has_several_waves);
     match writer {
-        Some(Writer { line, exec, lane: by, .. }) => {
-            let by =
-                by.filter(|&by| Some(by) != lane).map_or(String::new(), |lane| format!(" in lane {lane}"));
-            finding.details.push(format!("line {line} wrote it{by}, with EXEC = {exec:#018x}"));
-        }
+        Some(writer) => finding.details.push(writer.describe(lane)),
         None if is_replayed => finding.details.push("no instruction was seen to write it".into()),
         None => {}
     }

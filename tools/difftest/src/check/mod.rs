@@ -1,8 +1,11 @@
 //! From source text to a verdict on each of its functions.
 
+mod bisect;
 mod compare;
 mod convention;
+mod diff;
 mod explain;
+mod programs;
 mod record;
 mod report;
 mod stage;
@@ -13,12 +16,16 @@ use std::sync::Arc;
 use codegen::ir::{CallingConv, FunctionId, Module};
 use isa_spec::{AsmError, FunctionKind, InvalidFunction, Program, Target};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use simulator::{Finding, Kind, Launch, Verdict};
 
 use crate::compiler::{Batch, Compiler, Dialect, Output, Source};
 use crate::interpret::Interpreter;
+pub use bisect::{Blame, bisect};
+pub use diff::{diff_file, diff_ir};
+pub use programs::{Side, diff_assembly};
 pub use record::record;
-pub use report::{FunctionReport, Located, Text};
+pub use report::{Change, FunctionReport, Located, Text};
 pub use trial::Subject;
 
 #[derive(Clone, Debug, Default)]
@@ -39,6 +46,8 @@ pub enum CheckError {
     Parse(#[from] codegen::ParseError),
     #[error("the file defines no function `{name}`")]
     NoSuchFunction { name: String, candidates: Vec<String> },
+    #[error("{1}")]
+    Assembly(Side, AsmError),
     /// The options do not suit a function.
     #[error("{0}")]
     Usage(String),
@@ -60,21 +69,8 @@ pub fn check_module(
     compiler: &Compiler,
     options: &Options,
 ) -> Result<Vec<FunctionReport>, CheckError> {
-    let names = || module.definitions().map(|(_, function)| function.name.to_string());
-    if let Some(name) = options.launch.function.clone().filter(|name| !names().any(|known| known == *name)) {
-        return Err(CheckError::NoSuchFunction { name, candidates: names().collect() });
-    }
-    let interpreter = Interpreter::new(module, compiler.liberties());
-    let checker = Checker { source: Source { text, module }, compiler, options, interpreter };
-    let (batches, refused) = compiler.batches(module, options.target);
-    let refused = refused.into_iter().filter(|&(id, _)| checker.is_wanted(id));
-    let mut reports: Vec<_> =
-        refused.map(|(id, finding)| (id, checker.not_run(id, "", Text::Source, finding))).collect();
-    for batch in batches {
-        reports.extend(checker.check_batch(batch, true)?);
-    }
-    reports.sort_by_key(|&(id, _)| id);
-    Ok(reports.into_iter().map(|(_, report)| report).collect())
+    let checker = Checker::new(Source { text, module }, compiler, options)?;
+    checker.check_all(checker.compile_all()?)
 }
 
 struct Checker<'a> {
@@ -82,6 +78,8 @@ struct Checker<'a> {
     compiler: &'a Compiler,
     options: &'a Options,
     interpreter: Interpreter<'a>,
+    /// The functions that are not to be run.
+    skipped: FxHashSet<FunctionId>,
 }
 
 /// A compiler's output, assembled.
@@ -91,9 +89,40 @@ struct Assembled<'a> {
     program: Result<(Program, Vec<InvalidFunction>), Vec<AsmError>>,
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    fn new(source: Source<'a>, compiler: &'a Compiler, options: &'a Options) -> Result<Self, CheckError> {
+        let names = || source.module.definitions().map(|(_, function)| function.name.to_string());
+        if let Some(name) =
+            options.launch.function.clone().filter(|name| !names().any(|known| known == *name))
+        {
+            return Err(CheckError::NoSuchFunction { name, candidates: names().collect() });
+        }
+        let interpreter = Interpreter::new(source.module, compiler.liberties());
+        Ok(Checker { source, compiler, options, interpreter, skipped: FxHashSet::default() })
+    }
+
     fn is_wanted(&self, id: FunctionId) -> bool {
-        self.options.launch.function.as_ref().is_none_or(|name| self.source.module.functions[id].name == name)
+        let is_named = |name: &String| self.source.module.functions[id].name == name;
+        self.options.launch.function.as_ref().is_none_or(is_named) && !self.skipped.contains(&id)
+    }
+
+    fn compile(&self, batch: Batch) -> Result<Vec<Output>, CheckError> {
+        self.compiler.compile(self.source, batch, &|id| self.is_wanted(id))
+    }
+
+    fn compile_all(&self) -> Result<Vec<Output>, CheckError> {
+        let (batches, _) = self.compiler.batches(self.source.module, self.options.target);
+        let outputs = batches.into_iter().map(|batch| self.compile(batch)).collect::<Result<Vec<_>, _>>()?;
+        Ok(outputs.into_iter().flatten().collect())
+    }
+
+    fn check_all(&self, outputs: Vec<Output>) -> Result<Vec<FunctionReport>, CheckError> {
+        let (_, refused) = self.compiler.batches(self.source.module, self.options.target);
+        let mut reports = self.check_outputs(outputs, true)?;
+        let refused = refused.into_iter().filter(|&(id, _)| self.is_wanted(id));
+        reports.extend(refused.map(|(id, finding)| (id, self.not_run(id, "", Text::Source, finding))));
+        reports.sort_by_key(|&(id, _)| id);
+        Ok(reports.into_iter().map(|(_, report)| report).collect())
     }
 
     fn not_run(&self, id: FunctionId, chip: &'static str, text: Text, finding: Finding) -> FunctionReport {
@@ -108,34 +137,30 @@ impl Checker<'_> {
         }
     }
 
-    fn check_batch(
+    fn check_outputs(
         &self,
-        batch: Batch,
+        outputs: Vec<Output>,
         may_retry: bool,
     ) -> Result<Vec<(FunctionId, FunctionReport)>, CheckError> {
         let mut reports = Vec::new();
-        for Output { batch, assembly } in
-            self.compiler.compile(self.source, batch, &|id| self.is_wanted(id))?
-        {
-            let wanted = batch.functions.par_iter().copied().filter(|&id| self.is_wanted(id));
-            let part: Result<Vec<_>, CheckError> = match &assembly {
-                Err(finding) => wanted
-                    .map(|id| Ok((id, self.not_run(id, batch.target.name, Text::Source, finding.clone()))))
-                    .collect(),
+        for Output { batch, assembly } in outputs {
+            let wanted: Vec<_> = batch.functions.iter().copied().filter(|&id| self.is_wanted(id)).collect();
+            match &assembly {
+                _ if wanted.is_empty() => {}
+                Err(finding) => {
+                    let not_run =
+                        |id| (id, self.not_run(id, batch.target.name, Text::Source, finding.clone()));
+                    reports.extend(wanted.into_iter().map(not_run));
+                }
                 Ok(text) => {
                     let assembled =
                         Assembled { batch: &batch, text, program: self.assemble(text, batch.target) };
-                    wanted
-                        .map(|id| {
-                            Ok((
-                                id,
-                                self.check_or_retry(id, &assembled, may_retry && batch.functions.len() > 1)?,
-                            ))
-                        })
-                        .collect()
+                    let may_retry = may_retry && batch.functions.len() > 1;
+                    let check = |id| Ok((id, self.check_or_retry(id, &assembled, may_retry)?));
+                    reports
+                        .extend(wanted.into_par_iter().map(check).collect::<Result<Vec<_>, CheckError>>()?);
                 }
-            };
-            reports.extend(part?);
+            }
         }
         Ok(reports)
     }
@@ -176,7 +201,8 @@ impl Checker<'_> {
         if !may_retry || !is_doubtful {
             return Ok(report);
         }
-        let alone = self.check_batch(Batch { functions: vec![id], ..*assembled.batch }, false)?;
+        let alone =
+            self.check_outputs(self.compile(Batch { functions: vec![id], ..*assembled.batch })?, false)?;
         Ok(alone.into_iter().next().map_or(report, |(_, report)| report))
     }
 

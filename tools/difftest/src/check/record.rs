@@ -9,7 +9,7 @@ use super::trial::plausible_steps;
 use super::{Checker, FunctionReport, Located, Options, Subject, Text};
 use crate::compiler::{Compiler, Source};
 use crate::inputs::{Inputs, Survey};
-use crate::interpret::{Interpreter, Racing};
+use crate::interpret::Racing;
 
 /// Runs the code of `report` again, on the launch that has the seed in `options`. The new report has the check's
 /// findings. There is nothing if the function has no code, or cannot be launched.
@@ -21,8 +21,7 @@ pub fn record(
     scope: Scope,
 ) -> Option<(Program, Report, Recording)> {
     let (module, target) = (&codegen::parse(text).ok()?, Target::find(report.chip)?);
-    let interpreter = Interpreter::new(module, compiler.liberties());
-    let checker = Checker { source: Source { text, module }, compiler, options, interpreter };
+    let checker = Checker::new(Source { text, module }, compiler, options).ok()?;
     let (program, _) = checker.assemble(report.assembly.as_ref()?, target).ok()?;
     let (id, function) = module.definitions().find(|(_, function)| function.name == report.name)?;
     let code =

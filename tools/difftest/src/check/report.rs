@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use simulator::{Finding, Kind, Verdict};
 
+use super::Side;
 use crate::interpret::{Stop, StopKind};
 
 /// The text that a finding's lines are in.
@@ -70,9 +71,49 @@ pub struct FunctionReport {
     /// Over all launches: the wave instructions that the code executed, and the values that were compared.
     pub instructions: u64,
     pub compared: u64,
+    /// In a comparison of two compilers or programs: how they differ if they agree, or else which the findings are about.
+    pub change: Option<Change>,
+    pub side: Option<Side>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// The code is the same, and was not run.
+    Identical,
+    /// Executed, over the same launches.
+    Instructions { old: u64, new: u64 },
 }
 
 impl FunctionReport {
+    pub(crate) fn identical(name: &str, chip: &'static str) -> FunctionReport {
+        FunctionReport {
+            name: name.into(),
+            chip,
+            is_compiled: true,
+            change: Some(Change::Identical),
+            ..FunctionReport::default()
+        }
+    }
+
+    /// For a file that did not compile, and whose functions are therefore unknown.
+    pub(crate) fn of_whole_file(finding: Finding, side: Side) -> FunctionReport {
+        let report = FunctionReport {
+            findings: vec![Located { text: Text::Source, finding }],
+            ..FunctionReport::default()
+        };
+        report.blaming(side, &format!("this is about the {} compiler", side.name()))
+    }
+
+    pub(crate) fn blaming(mut self, side: Side, remark: &str) -> FunctionReport {
+        self.findings.iter_mut().take(1).for_each(|first| first.finding.details.push(remark.into()));
+        FunctionReport { side: Some(side), ..self }
+    }
+
+    /// Unless two versions were compared, and one executes more instructions.
+    pub fn is_unchanged(&self) -> bool {
+        !matches!(self.change, Some(Change::Instructions { old, new }) if old != new)
+    }
+
     pub fn verdict(&self) -> Verdict {
         self.findings.iter().map(|located| located.finding.kind.verdict()).max().unwrap_or(Verdict::Ok)
     }

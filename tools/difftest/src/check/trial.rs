@@ -359,11 +359,12 @@ impl<'a> Runner<'a, '_> {
 
 /// Adds what the IR did in the same place. Code that outlasts the IR by far hangs, proved or not.
 fn against_source(finding: &Finding, outcome: &Outcome, budget: u64) -> Finding {
-    let (mut finding, steps) = (finding.clone(), outcome.steps);
+    let (mut finding, steps) =
+        (finding.clone(), format!("{} step{}", outcome.steps, if outcome.steps == 1 { "" } else { "s" }));
     match finding.kind {
-        Kind::Hang => finding.details.push(format!("the IR ended after {steps} steps")),
+        Kind::Hang => finding.details.push(format!("the IR ended after {steps}")),
         Kind::StepBudget if budget >= plausible_steps(outcome) => {
-            let message = format!("the IR ended after {steps} steps; the code still runs after {budget}");
+            let message = format!("the IR ended after {steps}; the code still runs after {budget}");
             finding = Finding { kind: Kind::Hang, message, details: Vec::new(), ..finding };
         }
         Kind::Trap | Kind::MemoryFault => {

@@ -53,15 +53,13 @@ impl Failure {
         lines().find(is_telling).or_else(pass).or_else(|| lines().next()).unwrap_or("it printed nothing")
     }
 
-    pub fn finding(&self, module: &Module, function: &Function, target: &Target) -> Finding {
+    pub fn finding(&self, target: &Target, needs_feature: bool) -> Finding {
         let (cause, lower) = (self.cause(), self.cause().to_lowercase());
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
         let is_diagnosed = cause.contains("error: ") && !self.is_abnormal;
         let kind = match () {
             _ if lower.contains("bad machine code") => Kind::Verifier,
-            _ if says(&REFUSALS) || says(&SELECTION_FAILURES) && needs_feature(module, function, target) => {
-                Kind::Unsupported
-            }
+            _ if says(&REFUSALS) || says(&SELECTION_FAILURES) && needs_feature => Kind::Unsupported,
             _ if self.is_abnormal
                 || says(&SELECTION_FAILURES)
                 || lower.contains("illegal") && is_diagnosed =>
@@ -74,12 +72,12 @@ impl Failure {
             Kind::Unsupported => format!("the compiler refuses it for {}: {cause}", target.name),
             _ => format!("the compiler {}: {cause}", self.ending),
         };
-        Finding { line: Some(function.line), ..Finding::new(kind, message) }
+        Finding::new(kind, message)
     }
 }
 
 /// Whether a function, or one that it calls, uses something that this chip may lack.
-fn needs_feature(module: &Module, function: &Function, target: &Target) -> bool {
+pub fn needs_feature(module: &Module, function: &Function, target: &Target) -> bool {
     const EVERYWHERE: [&str; 3] =
         ["llvm.amdgcn.workitem.", "llvm.amdgcn.workgroup.", "llvm.amdgcn.s.barrier"];
     let is_special = |function: &Function| {

@@ -10,8 +10,9 @@ use codegen::Extractor;
 use codegen::ir::{Flags, FunctionId, Module};
 use isa_spec::Target;
 use process_control::{ChildExt, Control};
+use simulator::Finding;
 
-use super::failure::Failure;
+use super::failure::{Failure, needs_feature};
 use super::{Batch, Dialect, Output, Source};
 use crate::check::CheckError;
 use crate::interpret::Liberties;
@@ -109,7 +110,7 @@ impl Command {
     ) -> Result<Vec<Output>, CheckError> {
         let (module, mut extractor) = (source.module, None);
         let (mut work, mut outputs) = (vec![batch], Vec::new());
-        while let Some(mut batch) = work.pop() {
+        while let Some(batch) = work.pop() {
             if !batch.functions.iter().any(|&id| wanted(id)) {
                 continue;
             }
@@ -129,11 +130,22 @@ impl Command {
                 Err(failure) => {
                     self.check_works(batch.target)?;
                     if let [only] = batch.functions[..] {
-                        let assembly = Err(failure.finding(module, &module.functions[only], batch.target));
+                        let function = &module.functions[only];
+                        let finding =
+                            failure.finding(batch.target, needs_feature(module, function, batch.target));
+                        let assembly = Err(Finding { line: Some(function.line), ..finding });
                         outputs.push(Output { batch, assembly });
                     } else {
-                        let functions = batch.functions.split_off(batch.functions.len() / 2);
-                        work.extend([Batch { functions, ..batch }, batch]);
+                        // Failures come in runs, so that halving a small batch would save nothing.
+                        let size =
+                            if batch.functions.len() <= 8 { 1 } else { batch.functions.len().div_ceil(2) };
+                        work.extend(
+                            batch
+                                .functions
+                                .chunks(size)
+                                .rev()
+                                .map(|part| Batch { functions: part.into(), ..batch }),
+                        );
                     }
                 }
             }
@@ -156,6 +168,56 @@ impl Command {
         self.defect.get_or_init(try_empty).as_ref().map_or(Ok(()), |defect| Err(self.cannot_run(defect)))
     }
 
+    /// For a source in any language. A compiler that fails gives a finding.
+    pub(crate) fn compile_file(
+        &self,
+        path: &Path,
+        target: &'static Target,
+    ) -> Result<Result<String, Finding>, CheckError> {
+        let outcome =
+            self.execute(Input::File(path), target, Some(false)).map_err(|error| self.cannot_run(error))?;
+        Ok(outcome.0.map_err(|failure| failure.finding(target, false)))
+    }
+
+    /// The same command, with only so many of LLVM's optional passes. With -1, all run and are listed.
+    pub(crate) fn with_pass_limit(&self, limit: i64) -> Command {
+        let option =
+            ["-mllvm".into(), format!("-opt-bisect-limit={limit}")].into_iter().skip(self.is_llc.into());
+        let dialects = Mutex::new(self.dialects.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        Command {
+            words: self.words.iter().cloned().chain(option).collect(),
+            defect: OnceLock::new(),
+            dialects,
+            ..*self
+        }
+    }
+
+    /// Each run of a pass that can be left out, in order, as far as the compiler gets.
+    pub(crate) fn optional_passes(
+        &self,
+        text: &str,
+        module: &Module,
+        function: FunctionId,
+        target: &'static Target,
+    ) -> Result<Vec<String>, CheckError> {
+        let triple = self.chooses_triple(module).then_some(super::is_graphics(&module.functions[function]));
+        let (_, stderr) = self
+            .with_pass_limit(-1)
+            .execute(Input::Text(text), target, triple)
+            .map_err(|error| self.cannot_run(error))?;
+        let passes: Vec<String> = stderr
+            .lines()
+            .filter_map(|line| Some(line.strip_prefix("BISECT: running pass (")?.split_once(") ")?.1.into()))
+            .collect();
+        if passes.is_empty() {
+            return Err(CheckError::Compiler(format!(
+                "`{}` lists no passes for -opt-bisect-limit=-1",
+                self.words[0]
+            )));
+        }
+        Ok(passes)
+    }
+
     /// `is_graphics` is given if the triple is ours to choose.
     fn arguments(
         &self,
@@ -175,21 +237,35 @@ impl Command {
             arguments.extend(lacks_triple.then(|| format!("-mtriple={triple}")));
             arguments.extend(self.option("mcpu").is_none().then(|| format!("-mcpu={}", target.name)));
             arguments.extend(self.option("o").is_none().then(|| "-o=-".to_string()));
+            arguments.extend(input.extension().is_some_and(|end| end == "mir").then(|| "-x=mir".to_string()));
         }
         arguments
     }
 
-    /// The module is on standard input too. Without `{out}`, the assembly is taken from standard output.
     fn run(
         &self,
         text: &str,
         target: &Target,
         is_graphics: Option<bool>,
     ) -> io::Result<Result<String, Failure>> {
+        self.execute(Input::Text(text), target, is_graphics).map(|(assembly, _)| assembly)
+    }
+
+    /// The source is on standard input too. Without `{out}`, the assembly is taken from standard output.
+    /// Standard error is returned beside it.
+    fn execute(
+        &self,
+        source: Input,
+        target: &Target,
+        is_graphics: Option<bool>,
+    ) -> io::Result<(Result<String, Failure>, String)> {
         let directory = tempfile::tempdir()?;
-        let [input, output, stdout, stderr] =
+        let [copy, output, stdout, stderr] =
             ["in.ll", "out.s", "stdout", "stderr"].map(|name| directory.path().join(name));
-        fs::write(&input, text)?;
+        let input = match source {
+            Input::Text(text) => fs::write(&copy, text).map(|()| copy.clone())?,
+            Input::File(path) => std::path::absolute(path)?,
+        };
         // Files rather than pipes, which a grandchild could hold open past the time limit.
         let mut child = process::Command::new(&self.words[0])
             .args(self.arguments([&input, &output], target, is_graphics))
@@ -200,28 +276,26 @@ impl Command {
             .spawn()?;
         let status = child.controlled().time_limit(self.time_limit).terminate_for_timeout().wait()?;
         let read = |path: &Path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        let (ending, is_abnormal) = match status {
-            Some(status) if status.success() => {
-                match read(if self.words.iter().any(|word| word.contains("{out}")) {
-                    &output
-                } else {
-                    &stdout
-                }) {
-                    Ok(assembly) => return Ok(Ok(assembly)),
-                    Err(_) => ("wrote nothing to {out}".into(), false),
-                }
+        let stderr = read(&stderr)?.replace(&*copy.to_string_lossy(), "<stdin>");
+        let assembly = if self.words.iter().any(|word| word.contains("{out}")) { output } else { stdout };
+        let (ending, is_abnormal) = match status.map(|status| status.code()) {
+            Some(Some(0)) if assembly.exists() => return Ok((Ok(read(&assembly)?), stderr)),
+            Some(Some(0)) => ("wrote nothing to {out}".into(), false),
+            // LLVM's own crash handler gives 70, and a wrapper script passes on a signal as 128 and more.
+            Some(Some(code @ 1..70)) => {
+                (format!("exited with status {code}"), stderr.contains("Stack dump:"))
             }
-            // A wrapper script passes on a signal as a status above 128.
-            Some(status) => match status.code() {
-                Some(code @ 1..70) => (format!("exited with status {code}"), false),
-                _ => ("crashed".into(), true),
-            },
+            Some(_) => ("crashed".into(), true),
             None => {
                 (format!("was still running at the time limit of {} s", self.time_limit.as_secs_f64()), true)
             }
         };
-        let stderr = read(&stderr)?.replace(&*input.to_string_lossy(), "<stdin>");
-        let is_abnormal = is_abnormal || stderr.contains("Stack dump:");
-        Ok(Err(Failure { ending, is_abnormal, stderr }))
+        Ok((Err(Failure { ending, is_abnormal, stderr: stderr.clone() }), stderr))
     }
+}
+
+#[derive(Clone, Copy)]
+enum Input<'a> {
+    Text(&'a str),
+    File(&'a Path),
 }

@@ -116,7 +116,7 @@ impl Format {
 
     fn round(self, value: f64, to_integer: fn(f64) -> f64) -> u64 {
         if value.is_nan() {
-            return self.any_nan().bits;
+            return self.any_nan().bits | if value.is_sign_negative() { self.sign() } else { 0 };
         }
         let (fraction_bits, lowest) = (self.fraction_bits(), 1 - self.max_exponent());
         let exponent = ((value.to_bits() >> 52 & 0x7ff) as i32 - 1023).clamp(lowest, 2 - lowest);

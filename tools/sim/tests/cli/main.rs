@@ -1,5 +1,7 @@
 //! Tests of the binary, called as users call it.
 
+mod check;
+mod diff;
 mod docs;
 mod files;
 mod fuzzing;

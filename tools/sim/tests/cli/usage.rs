@@ -78,9 +78,6 @@ fn what_is_not_implemented_is_inconclusive() {
         let lines = folder.sim(&format!("{line} --json")).exits(3).json();
         assert_eq!(lines[0]["findings"][0]["kind"], "unsupported");
     }
-    for command in "diff bisect".split(' ') {
-        folder.sim(&format!("{command} k.ll -o out")).exits(3).says("not implemented");
-    }
 }
 
 #[test]

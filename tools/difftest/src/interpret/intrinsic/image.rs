@@ -1,5 +1,6 @@
 //! The intrinsics on images. The textures and their filters are the simulator's.
 
+use isa_spec::Feature;
 use simulator::graphics::{Filter, Floats, Level, Lookup, Sampler, Shape, Texture};
 
 use super::Handled;
@@ -187,6 +188,10 @@ impl Cx<'_, '_> {
     fn lookup(&mut self, call: ImageCall) -> Result<(Lookup, u64), Stop> {
         let (mut lookup, mut open, mut next) = (Lookup::new(call.level()), 0, call.address());
         let (active, axes) = (self.active, call.shape.axes());
+        // From gfx90a on there are no levels of detail, and the one sampling instruction reads the first.
+        if self.world.inputs.target.has(Feature::Gfx90aInsts) {
+            lookup.level = Level::Zero;
+        }
         lookup.is_unnormalized = self.immediate(call.resource() + 2)? != 0;
         if call.has("o") {
             let offsets = self.arg(next)?.first;

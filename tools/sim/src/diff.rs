@@ -1,0 +1,66 @@
+//! `sim diff`.
+
+use std::path::{Path, PathBuf};
+
+use clap::ArgMatches;
+use view::Source;
+
+use crate::campaign::{Campaign, Reporting};
+use crate::compiler::CompilerSettings;
+use crate::console::{Failure, Status};
+use crate::input;
+use crate::launch::LaunchOptions;
+
+const SOURCE_EXTENSIONS: [&str; 4] = ["ll", "mir", "cl", "hip"];
+
+#[derive(clap::Args)]
+pub struct DiffCommand {
+    /// Two files of assembly; or with --old and --new, sources and directories of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The compiler before the change, written as for `sim check --compiler`
+    #[arg(long, value_name = "CMD", requires = "new")]
+    old: Option<String>,
+    /// The compiler after the change
+    #[arg(long, value_name = "CMD", requires = "old")]
+    new: Option<String>,
+    #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten, next_help_heading = "Compiler options")]
+    settings: CompilerSettings,
+    #[command(flatten, next_help_heading = "Launch options")]
+    options: LaunchOptions,
+}
+
+impl DiffCommand {
+    pub fn execute(self, matches: &ArgMatches) -> Result<Status, Failure> {
+        let campaign =
+            |files| Campaign::new::<DiffCommand>("diff", matches, files, self.reporting, self.options);
+        if let (Some(old), Some(new)) = (&self.old, &self.new) {
+            let compilers = [self.settings.parse(old)?, self.settings.parse(new)?];
+            return campaign(input::expand_to(&self.paths, &SOURCE_EXTENSIONS)?)?.run(
+                |path, source: &Source, options| match is_ir(path) {
+                    true => difftest::diff_ir(&source.text, compilers.each_ref(), options),
+                    false => difftest::diff_file(path, compilers.each_ref(), options),
+                },
+            );
+        }
+        let is_source = |path: &PathBuf| {
+            path.is_dir() || SOURCE_EXTENSIONS.iter().any(|end| input::has_extension(path, end))
+        };
+        let ([old, new], false) = (&self.paths[..], self.paths.iter().any(is_source)) else {
+            return Err("give two files of assembly, or sources with --old CMD and --new CMD"
+                .to_string()
+                .into());
+        };
+        let old = input::decode(old, &input::read(old)?);
+        let old_text = old.text.clone();
+        campaign(vec![new.clone()])?
+            .against(old)
+            .run(|_, new, options| difftest::diff_assembly([&old_text, &new.text], options))
+    }
+}
+
+fn is_ir(path: &Path) -> bool {
+    input::is_stdin(path) || input::has_extension(path, "ll")
+}
