@@ -137,7 +137,9 @@ pub fn locate<S: Simd>(
         Addressing::WideBuffer => {
             let base = op.buffer_descriptor(registers).base();
             let base = base + u64::from(scalar_offset) + u64::from(constant);
-            Addresses::wide(base, low, registers.row(vector.high), lanes)
+            let wide = Addresses::wide(base, low, registers.row(vector.high), lanes);
+            // A descriptor's base has 48 bits, and compilers put negative offsets in it.
+            Addresses { base: wide.base & ((1 << 48) - 1), ..wide }
         }
         Addressing::Scalar | Addressing::ScalarBuffer => {
             let (address, in_range) = scalar_address(registers, op, env, part);

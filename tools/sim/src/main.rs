@@ -13,7 +13,6 @@ mod diff;
 mod disasm;
 mod explain;
 mod fuzz;
-mod fuzz;
 mod input;
 mod launch;
 mod learn;
@@ -30,7 +29,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::fmt::format::FmtSpan;
 
-use console::Failure;
+use console::{Failure, Status};
 
 /// Runs AMD GCN code on a CPU and says whether the compiler got it right.
 #[derive(Parser)]

@@ -152,6 +152,22 @@ fn bisect_searches_the_passes_that_a_compiler_lists() {
 }
 
 #[test]
+fn a_negative_offset_in_a_descriptor_wraps_at_48_bits() {
+    let ir = "define void @f(ptr addrspace(1) %p) {
+      %below = getelementptr i8, ptr addrspace(1) %p, i64 -2048
+      store i32 7, ptr addrspace(1) %below
+      ret void
+    }";
+    let code = ".type f,@function\nf:\ns_waitcnt 0\ns_movk_i32 s4, 0xf800\ns_mov_b32 s5, -1\ns_mov_b32 s6, 0\n\
+                s_mov_b32 s7, 0xf000\nv_mov_b32 v2, 7\nbuffer_store_dword v2, v[0:1], s[4:7], 0 addr64\n\
+                s_waitcnt 0\ns_setpc_b64 s[30:31]\n";
+    let folder = Folder::new();
+    folder.write("f.ll", ir);
+    folder.write("f.s", code);
+    folder.check_with("cat f.s", "check f.ll --mcpu gfx600").exits(0);
+}
+
+#[test]
 #[ignore = "needs ../shared and llc-19"]
 fn bisect_names_the_pass_of_a_real_miscompile() {
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/miscompiles/sdwa_ashr16_zext.ll");
