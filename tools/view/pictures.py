@@ -15,7 +15,18 @@ PICTURES = {
     "hang": "trace hang.s --lanes 8",
 }
 # Background, text, and then the terminal's colours from black to white.
-DARK = ["#14181f", "#dfe4ea", "#6e7681", "#ff7b72", "#56d364", "#e3b341", "#79b8ff", "#d2a8ff", "#56d4dd", "#fff"]
+DARK = [
+    "#14181f",
+    "#dfe4ea",
+    "#6e7681",
+    "#ff7b72",
+    "#56d364",
+    "#e3b341",
+    "#79b8ff",
+    "#d2a8ff",
+    "#56d4dd",
+    "#fff",
+]
 CELL_WIDTH, LINE_HEIGHT, MARGIN = 7.8, 17, 14
 
 
@@ -39,7 +50,11 @@ def draw_line(line: str, y: int) -> tuple[str, int]:
     for codes, text in re.findall(r"\x1b\[([\d;]*)m|([^\x1b]+)", line):
         for code in codes.split(";") if not text else []:
             style = style.after(int(code or 0))
-        look = f'fill="{DARK[style.colour]}"' + ' font-weight="bold"' * style.bold + ' fill-opacity=".55"' * style.dim
+        look = (
+            f'fill="{DARK[style.colour]}"'
+            + ' font-weight="bold"' * style.bold
+            + ' fill-opacity=".55"' * style.dim
+        )
         for word in re.finditer(r"\S+(?: \S+)*", text):
             x = MARGIN + (column + word.start()) * CELL_WIDTH
             spans.append(f'<tspan x="{x:.1f}" {look}>{html.escape(word.group())}</tspan>')
@@ -63,7 +78,9 @@ def main() -> None:
     sim, environment = Path(sys.argv[1]).resolve(), {**os.environ, "CLICOLOR_FORCE": "1", "COLUMNS": "100"}
     for name, command in PICTURES.items():
         examples = ROOT / "programs/examples"
-        run = subprocess.run([sim, *command.split()], cwd=examples, env=environment, capture_output=True, check=False)
+        run = subprocess.run(
+            [sim, *command.split()], cwd=examples, env=environment, capture_output=True, check=False
+        )
         if run.returncode > 1:
             sys.exit(run.stderr.decode())
         text = f"\x1b[2m$\x1b[0m \x1b[1msim {command}\x1b[0m\n{run.stdout.decode()}"

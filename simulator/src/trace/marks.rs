@@ -28,14 +28,19 @@ impl Sighting {
 
 /// The others are about a run as a whole.
 pub fn shows_at_one_step(finding: &Finding) -> bool {
-    !matches!(finding.kind, Kind::Hang | Kind::StepBudget | Kind::Mismatch)
+    !is_hang(finding) && !matches!(finding.kind, Kind::StepBudget | Kind::Mismatch)
+}
+
+/// A finding that a made-up input may excuse names the kind that it would have.
+fn is_hang(finding: &Finding) -> bool {
+    let names_hang = |detail: &String| detail.contains(&format!("`{}`", Kind::Hang.name()));
+    finding.kind == Kind::Hang || finding.kind == Kind::MadeUpInput && finding.details.iter().any(names_hang)
 }
 
 /// Marks the findings, and shortens the waves that spin.
 pub fn place(recording: &mut Recording, program: &Program, findings: &[Finding], sightings: &[Sighting]) {
     let is_here = |finding: &Finding| finding.wave.unwrap_or_default().group == recording.group;
-    let hangs =
-        findings.iter().enumerate().filter(|(_, finding)| finding.kind == Kind::Hang && is_here(finding));
+    let hangs = findings.iter().enumerate().filter(|(_, finding)| is_hang(finding) && is_here(finding));
     for (index, hang) in hangs {
         let number = hang.wave.unwrap_or_default().wave;
         let Some(wave) = recording.waves.iter().position(|trace| trace.number == number) else { continue };

@@ -94,8 +94,8 @@ onPage("IR and assembly highlight each other", "ir", async ({ page, text }) => {
   await page.locator(".ir .row", { hasText: "store " }).first().click();
   assert.match(await text(".ir .current"), /store /);
   assert.match(await text(".assembly .linked"), /global_store/);
-  await page.locator(".assembly .row", { hasText: "v_cmp" }).first().hover();
-  assert.match(await text(".ir .linked"), /icmp/);
+  await page.locator(".assembly .row", { hasText: "v_lshrrev" }).first().hover();
+  assert.match(await text(".ir .linked"), /= lshr /);
 });
 
 onPage("two runs open where they part", "check", async ({ texts }) => {

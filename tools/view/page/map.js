@@ -64,6 +64,25 @@ function mapColumns(wave, first, count, width) {
     }));
 }
 
+/**
+ * Joins neighbours that look the same, which saves most of the painting.
+ * @param {ReturnType<typeof mapColumns>} columns
+ */
+function merged(columns) {
+  const joined = columns.slice(0, 1);
+  for (const column of columns.slice(1)) {
+    const last = joined[joined.length - 1];
+    if (
+      column.on.every((share, lane) => share === last.on[lane] && column.helper[lane] === last.helper[lane])
+    ) {
+      last.width += column.width;
+    } else {
+      joined.push(column);
+    }
+  }
+  return joined;
+}
+
 /** A canvas with a costly picture that is kept, under marks that are drawn anew. */
 class LayeredCanvas {
   /** @param {string} classes */
@@ -211,8 +230,12 @@ export class ExecMap {
   /** @param {CanvasRenderingContext2D} context */
   paintLanes(context) {
     const [{ wave }, { colours, laneHeight }] = [this.cursor, this];
-    for (const column of mapColumns(wave, this.first, this.count, this.map.width)) {
-      const width = column.width - (column.width >= 6 ? 1 : 0);
+    const [columns, hasGaps] = [
+      mapColumns(wave, this.first, this.count, this.map.width),
+      this.map.width >= 6 * this.count,
+    ];
+    for (const column of hasGaps ? columns : merged(columns)) {
+      const width = column.width - (hasGaps ? 1 : 0);
       for (let lane = 0; lane < wave.lanes; lane += 1) {
         const y = MAP_TOP + lane * laneHeight;
         const height = laneHeight - (laneHeight >= 5 ? 1 : 0) - (lane % 4 === 3 && laneHeight > 2 ? 1 : 0);
@@ -224,7 +247,7 @@ export class ExecMap {
         }
         context.globalAlpha = share > 0 ? 0.25 + 0.75 * share : 0;
         context.strokeStyle = context.fillStyle = isHelper ? colours.helper : colours.on;
-        if (isHelper && width >= 5 && height >= 5) {
+        if (isHelper && hasGaps && height >= 5) {
           context.lineWidth = 2;
           context.strokeRect(column.x + 1, y + 1, width - 2, height - 2);
         } else if (share > 0) {
@@ -250,10 +273,13 @@ export class ExecMap {
     const power = 10 ** Math.floor(Math.log10(least));
     const stride = [1, 2, 5].map((digit) => digit * power).find((round) => round >= least) ?? 10 * power;
     context.textAlign = "center";
-    for (let step = this.first; step < Math.min(wave.length, this.first + this.count); step += 1) {
+    const first = this.first + stride - 1 - ((wave.data.skipped + this.first) % stride);
+    for (let step = first; step < Math.min(wave.length, this.first + this.count); step += stride) {
       const number = wave.data.skipped + step + 1;
       const isMarked = remarks.some((remark) => Math.abs(remark.step - step) * scale < 22);
-      if (number % stride === 0 && !isMarked) {
+      const fits =
+        (step - this.first + 0.5) * scale + 3 * thousands(number).length < this.map.width + MAP_RIGHT;
+      if (!isMarked && fits) {
         context.fillText(thousands(number), MAP_LEFT + (step - this.first + 0.5) * scale, MAP_TOP - 9);
       }
     }

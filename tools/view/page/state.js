@@ -132,7 +132,7 @@ export class State {
   mask(state) {
     const { wave, lane: chosen } = this.cursor;
     const lanes = Math.min(wave.lanes, 32);
-    const cell = wave.lanes <= 16 ? 16 : 9;
+    const cell = wave.lanes <= 16 ? 16 : 8;
     const firsts = wave.lanes > lanes ? [0, lanes] : [0];
     const count = Array.from({ length: wave.lanes }, (_, lane) => state(lane)).filter(
       (it) => it === "on" || it === "helper",
@@ -140,7 +140,7 @@ export class State {
     const strips = firsts.map((first) =>
       drawLanes({ state, first, lanes: Math.min(lanes, wave.lanes - first), cell, height: 13, chosen }),
     );
-    return html("div", "mask", ...strips, html("span", "faint", `\u00a0${count} of ${wave.lanes}`));
+    return html("div", "mask", ...strips, html("span", "faint", `\u00a0${count} on`));
   }
 
   /**

@@ -108,8 +108,8 @@ export class Viewer {
     return html(
       "div",
       "findings",
-      ...partings.map((it) => html("div", "finding", it.text, link(it))),
       ...findings,
+      ...partings.map((it) => html("div", "finding", it.text, link(it))),
       this.gaps,
       ...notes,
     );
