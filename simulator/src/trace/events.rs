@@ -247,6 +247,11 @@ impl WaveTrace {
         self.steps.get(step + 1).unwrap_or(&self.steps[step]).live
     }
 
+    /// The bytes that its values and addresses take.
+    pub(super) fn size(&self) -> usize {
+        size_of_val(&self.words[..]) + size_of_val(&self.writes[..]) + size_of_val(&self.touches[..])
+    }
+
     /// Forgets all but the first `steps` steps.
     pub(super) fn truncate(&mut self, steps: usize) {
         self.steps.truncate(steps);

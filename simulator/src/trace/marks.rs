@@ -32,7 +32,7 @@ pub fn shows_at_one_step(finding: &Finding) -> bool {
 }
 
 /// A finding that a made-up input may excuse names the kind that it would have.
-fn is_hang(finding: &Finding) -> bool {
+pub fn is_hang(finding: &Finding) -> bool {
     let names_hang = |detail: &String| detail.contains(&format!("`{}`", Kind::Hang.name()));
     finding.kind == Kind::Hang || finding.kind == Kind::MadeUpInput && finding.details.iter().any(names_hang)
 }

@@ -15,6 +15,9 @@ use crate::{Dispatch, run};
 /// How many steps an unrecorded wave takes before its findings are looked at.
 const STRIDE: u64 = 256;
 
+/// A recording is cut when its values and addresses take this much memory.
+const MOST_BYTES: usize = 1 << 30;
+
 /// Which steps of a run to record.
 #[derive(Clone, Copy, Debug)]
 pub struct Scope {
@@ -58,6 +61,11 @@ pub fn replay<'a>(
     let wave = scope.wave.unwrap_or(if group == first.group { first.wave } else { 0 });
     let mut plan = Plan { group, wave, skip: scope.skip.unwrap_or(0), scope, findings, instructions };
     let (recording, missed) = plan.carry_out(&dispatch()?)?;
+    // By the time that the ordinary run had its proof, the wave was spinning.
+    let is_hanging =
+        findings.first().is_some_and(marks::is_hang) && (group, wave) == (first.group, first.wave);
+    let is_spin_missed = is_hanging && recording.waves[recording.focus].ending == Ending::Cut;
+    let missed = missed.or(is_spin_missed.then_some(instructions));
     match missed.filter(|_| scope.skip.is_none()) {
         Some(step) => {
             drop(recording);
@@ -173,8 +181,14 @@ impl Session<'_> {
                 && !self.sightings.iter().any(|seen| seen.is_of(first))
         };
         // Another wave that spins must not keep this one's recording from ending.
-        let has_time =
-            self.time < self.plan.instructions.max(TURN).saturating_add(TURN * self.cameras.len() as u64);
+        let turns = self
+            .plan
+            .skip
+            .saturating_add(self.plan.scope.steps)
+            .min(self.plan.instructions)
+            .saturating_add(TURN);
+        let has_time = self.time
+            < self.plan.instructions.saturating_add(turns.saturating_mul(self.cameras.len() as u64));
         !self.group.is_over() && has_time && (has_room || self.plan.findings.first().is_some_and(is_awaited))
     }
 
@@ -188,7 +202,8 @@ impl Session<'_> {
         {
             let (steps, inst) = (self.group.waves[index].steps, self.group.waves[index].pc);
             let waited = self.group.any(Status::AtBarrier);
-            if (self.plan.skip..self.end_of(index)).contains(&steps) {
+            let size: usize = self.cameras.iter().flatten().map(|camera| camera.trace.size()).sum();
+            if (self.plan.skip..self.end_of(index)).contains(&steps) && size < MOST_BYTES {
                 let (wave, exec) = (&self.group.waves[index], self.entry_execs[index]);
                 let camera =
                     self.cameras[index].get_or_insert_with(|| Camera::new(&self.machine, wave, exec));

@@ -128,3 +128,16 @@ fn a_hang_on_made_up_inputs_is_marked_too() {
     let (_, report, recording) = record(source, Launch { max_steps: Some(9000), ..Launch::default() }, SCOPE);
     assert_eq!((report.findings[0].kind, recording.waves[0].ending), (Kind::MadeUpInput, Ending::Spins));
 }
+
+#[test]
+fn a_late_hang_is_still_reached() {
+    let source =
+        "s_movk_i32 s0, 900\n again: s_add_i32 s0, s0, -1\n s_cmp_lg_u32 s0, 0\n s_cbranch_scc1 again
+        spin: s_branch spin";
+    let (program, _, recording) =
+        record(source, Launch { max_steps: Some(20_000), ..Launch::default() }, SCOPE);
+    assert_eq!(
+        (recording.waves[0].ending, line(&program, &recording, recording.marks[0].shown)),
+        (Ending::Spins, 5)
+    );
+}

@@ -56,71 +56,94 @@ export class State {
   }
 
   draw() {
-    const { run, wave, step, lane, format, pinned, remarks } = this.cursor;
-    const { steps, writes, registers, texts } = wave.data;
-    const [inst, exec, outcome] = [wave.inst(step), wave.exec(step), texts[steps.text[step]]];
-    this.digits = 0;
+    const { run, wave, step, lane, format, pinned } = this.cursor;
+    const { writes, registers, masks } = wave.data;
     const all = wave.contents([...registers.keys()], step);
-    const isFresh = (/** @type {Contents} */ it) => writes.step[it.writes[0]] === step;
-    const operands = inst.reads.flatMap((names) =>
-      wave.contents(
-        names.map((name) => registers.indexOf(name)).filter((register) => register >= 0),
-        step - 1,
-      ),
+    const written = all.filter((it) => writes.step[it.writes[0]] === step);
+    const isFresh = (/** @type {Contents} */ it) =>
+      written.includes(it) && hasLane(masks[writes.lanes[it.writes[0]]], lane);
+    const execAfter = wave.exec(Math.min(step + 1, wave.length - 1));
+    this.digits = 0;
+    this.format.selectedIndex = format;
+    this.body.replaceChildren(
+      ...present([
+        ...this.heading(),
+        ...titled("Ran with", [this.exec()]),
+        ...titled("Quads after this step", [run.pixels && this.quads(execAfter)]),
+        ...titled("Result", this.results(written)),
+        ...titled("Read", this.operands()),
+        ...titled(
+          "Kept in view",
+          all.filter((it) => pinned.has(it.name)).map((it) => this.entryOf(it, step, execAfter)),
+        ),
+        ...titled(`Registers in lane ${lane}`, [
+          html("div", "registers", ...all.map((it) => this.summary(it, isFresh(it)))),
+        ]),
+      ]),
     );
-    const read = operands.filter((it) => !wave.isScalar(it.register) || operands.length <= MOST_ENTRIES);
-    const written = all
-      .filter(isFresh)
-      .slice(0, MOST_ENTRIES)
-      .map((it) => this.entryOf(it, step, wave.data.masks[writes.lanes[it.writes[0]]]));
+  }
+
+  /** The instruction, what it does, and what is wrong with it. */
+  heading() {
+    const { run, wave, step, remarks } = this.cursor;
+    const inst = wave.inst(step);
     const irLine = run.lines.find((line) => line.number === inst.line)?.ir;
     const origin = run.ir?.find((line) => line.number === irLine);
     const here = remarks.filter((remark) => remark.step === step);
     const details = here.flatMap((it) =>
       it.is_cause || it.finding === null ? [] : run.findings[it.finding].details,
     );
-    this.format.selectedIndex = format;
-    this.body.replaceChildren(
-      ...present([
-        html("div", "instruction", highlighted(inst.code)),
-        html("p", "faint", inst.about),
-        origin &&
-          html("p", "origin", html("span", "faint", `IR line ${origin.number}: `), origin.text.trim()),
-        ...here.map((remark) => html("p", remarkLook(remark).name, remark.text)),
-        ...details.map((detail) => html("p", "", detail)),
-        ...titled("Ran with", [
-          entry(
-            "exec",
-            this.mask((it) => laneState(exec, wave.live(step), it)),
-          ),
-        ]),
-        ...titled("Quads after this step", [run.pixels && this.quads()]),
-        ...titled("Result", [
-          outcome && html("div", "entry", outcome),
-          ...written,
-          steps.scc[step] >= 4 && this.scc(step),
-        ]),
-        ...titled("Read", [
-          ...read.slice(0, MOST_ENTRIES).map((it) => this.entryOf(it, step - 1, exec)),
-          inst.reads_scc && step > 0 && this.scc(step - 1),
-        ]),
-        ...titled(
-          "Kept in view",
-          all
-            .filter((it) => pinned.has(it.name))
-            .map((it) => this.entryOf(it, step, wave.exec(Math.min(step + 1, wave.length - 1)))),
-        ),
-        ...titled(`Registers in lane ${lane}`, [
-          html(
-            "div",
-            "registers",
-            ...all.map((it) =>
-              this.summary(it, isFresh(it) && hasLane(wave.data.masks[writes.lanes[it.writes[0]]], lane)),
-            ),
-          ),
-        ]),
-      ]),
-    );
+    return [
+      html("div", "instruction", highlighted(inst.code)),
+      html("p", "faint", inst.about),
+      origin && html("p", "origin", html("span", "faint", `IR line ${origin.number}: `), origin.text.trim()),
+      ...here.map((remark) => html("p", remarkLook(remark).name, remark.text)),
+      ...details.map((detail) => html("p", "", detail)),
+    ];
+  }
+
+  /**
+   * What some registers held before the step.
+   * @param {string[]} names
+   */
+  before(names) {
+    const { wave, step } = this.cursor;
+    const registers = names
+      .map((name) => wave.data.registers.indexOf(name))
+      .filter((register) => register >= 0);
+    return wave.contents(registers, step - 1);
+  }
+
+  exec() {
+    // Its halves may have been written one by one, and as plain numbers.
+    const halves = this.before(["exec_lo", "exec_hi"]);
+    const whole = { ...halves[0], name: "exec", kind: "m", writes: halves.flatMap((half) => half.writes) };
+    return this.entryOf(whole, this.cursor.step - 1, EVERY_LANE);
+  }
+
+  /** @param {Contents[]} written */
+  results(written) {
+    const { wave, step } = this.cursor;
+    const { steps, writes, masks, texts } = wave.data;
+    const outcome = texts[steps.text[step]];
+    return [
+      outcome && html("div", "entry", outcome),
+      ...written
+        .slice(0, MOST_ENTRIES)
+        .map((it) => this.entryOf(it, step, masks[writes.lanes[it.writes[0]]])),
+      steps.scc[step] >= 4 && this.scc(step),
+    ];
+  }
+
+  /** Descriptors are left out where they would crowd out the rest. */
+  operands() {
+    const { wave, step } = this.cursor;
+    const all = wave.inst(step).reads.flatMap((names) => this.before(names));
+    const shown = all.filter((it) => !wave.isScalar(it.register) || all.length <= MOST_ENTRIES);
+    return [
+      ...shown.slice(0, MOST_ENTRIES).map((it) => this.entryOf(it, step - 1, wave.exec(step))),
+      wave.inst(step).reads_scc && step > 0 && this.scc(step - 1),
+    ];
   }
 
   /** @param {number} step */
@@ -213,10 +236,12 @@ export class State {
     return html("div", classes, ...quads);
   }
 
-  /** Each quad as its 2 x 2 pixels. A helper that is switched off has a dashed outline. */
-  quads() {
-    const { wave, step } = this.cursor;
-    const [exec, live] = [wave.exec(Math.min(step + 1, wave.length - 1)), wave.live(step + 1)];
+  /**
+   * Each quad as its 2 x 2 pixels. A helper that is switched off has a dashed outline.
+   * @param {Mask} exec
+   */
+  quads(exec) {
+    const live = this.cursor.wave.live(this.cursor.step + 1);
     return this.inQuads("quads", (lane) => {
       const state = laneState(exec, live, lane);
       const isResting =
