@@ -124,7 +124,7 @@ fn a_race_begins_in_one_wave_and_shows_in_another() {
 #[test]
 fn a_hang_on_made_up_inputs_is_marked_too() {
     let source = ".type f,@function\n f: s_waitcnt 0\n spin:
-        v_cmp_ge_u32 s[4:5], v1, v2\n v_cmp_lt_u32 vcc, v1, v2\n s_or_b64 vcc, vcc, s[4:5]\n s_cbranch_vccnz spin";
+        v_cmp_ge_u32 s[4:5], v1, v2\n v_cmp_lt_u32 vcc, v1, v2\n s_or_b64 vcc, vcc, s[4:5]\n s_cbranch_vccnz spin\n; Function info:";
     let (_, report, recording) = record(source, Launch { max_steps: Some(9000), ..Launch::default() }, SCOPE);
     assert_eq!((report.findings[0].kind, recording.waves[0].ending), (Kind::MadeUpInput, Ending::Spins));
 }

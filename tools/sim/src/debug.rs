@@ -28,8 +28,8 @@ impl DebugCommand {
                 .to_string()
                 .into());
         }
-        let (status, run) = self.record.record(true)?;
-        let Some(run) = run else { return Ok(status) };
+        let (status, mut runs) = self.record.record(None, true)?;
+        let Some(run) = runs.pop() else { return Ok(status) };
         if let Some(mut debugger) = Debugger::new(&run) {
             for command in &self.commands {
                 debugger.command(command).map_err(|error| format!("cannot run `{command}`: {error}"))?;

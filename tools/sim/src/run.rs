@@ -62,14 +62,14 @@ impl RunCommand {
     }
 }
 
-/// Records a run of a file in place of showing it. There is none if the file is refused, which is then told.
+/// Records a run of each file in place of showing it. A file that is refused has none, and the user is told why.
 pub fn record(
-    path: &Path,
+    paths: &[PathBuf],
     plan: Plan,
     compiler: CompilerOptions,
     scope: Scope,
-) -> Result<(Status, Option<Run>), Failure> {
-    let recorder = Some(Recorder { scope, ir: None, run: None });
+) -> Result<(Status, Vec<Run>), Failure> {
+    let recorder = Some(Recorder { scope, ir: None, runs: Vec::new() });
     let mut session = Session {
         plan,
         compiler,
@@ -79,8 +79,11 @@ pub fn record(
         several: false,
         recorder,
     };
-    let status = session.run_file(path, true)?;
-    Ok((status, session.recorder.and_then(|recorder| recorder.run)))
+    let mut status = Status::Ok;
+    for (index, path) in paths.iter().enumerate() {
+        status = status.max(session.run_file(path, index + 1 == paths.len())?);
+    }
+    Ok((status, session.recorder.map_or(Vec::new(), |recorder| recorder.runs)))
 }
 
 struct Session {

@@ -44,12 +44,15 @@ pub struct RecordOptions {
 }
 
 impl RecordOptions {
-    /// There is no run if the file cannot be executed, and the user has then been told why.
-    pub fn record(self, other_waves: bool) -> Result<(Status, Option<Run>), Failure> {
+    /// Records the file, and then another on the same inputs. There are no runs if one of them cannot be
+    /// executed, and the user has then been told why.
+    pub fn record(self, other: Option<PathBuf>, other_waves: bool) -> Result<(Status, Vec<Run>), Failure> {
         let RecordOptions { path, group, wave, steps, skip, launch, compiler } = self;
-        let plan = Plan::new(launch, std::slice::from_ref(&path), false)?;
+        let paths: Vec<PathBuf> = std::iter::once(path).chain(other).collect();
+        let plan = Plan::new(launch, &paths, paths.len() > 1)?;
         let scope = Scope { group, wave, skip, steps, other_waves };
-        run::record(&path, plan, compiler, scope)
+        let (status, runs) = run::record(&paths, plan, compiler, scope)?;
+        Ok((status, if runs.len() == paths.len() { runs } else { Vec::new() }))
     }
 }
 
@@ -57,7 +60,7 @@ impl RecordOptions {
 pub struct Recorder {
     pub scope: Scope,
     pub ir: Option<Source>,
-    pub run: Option<Run>,
+    pub runs: Vec<Run>,
 }
 
 impl Recorder {
@@ -72,7 +75,11 @@ impl Recorder {
         plan.compare(&mut run.report);
         let failures = plan.write_dumps(&run.report).into_iter().map(Failure::show);
         let status = failures.fold(run.report.verdict().into(), Status::max);
-        self.run = Some(Run { ir: self.ir.take(), ..run });
+        // A second file is followed in the same wave.
+        let recording = &run.recording;
+        (self.scope.group, self.scope.wave) =
+            (Some(recording.group), Some(recording.waves[recording.focus].number));
+        self.runs.push(Run { ir: self.ir.take(), ..run });
         Ok(status)
     }
 }
@@ -90,6 +97,9 @@ pub struct TraceCommand {
     /// Write a page to step through in a browser, in place of the text
     #[arg(long, value_name = "OUT.html", conflicts_with_all = ["lane", "reg", "line", "unfold", "width"])]
     html: Option<PathBuf>,
+    /// Put this program on the page too, run on the same inputs, and open it where the two part
+    #[arg(long, value_name = "OTHER", requires = "html")]
+    beside: Option<PathBuf>,
     /// Show every wave of the work-group
     #[arg(long, conflicts_with = "wave")]
     all_waves: bool,
@@ -114,14 +124,15 @@ pub struct TraceCommand {
 
 impl TraceCommand {
     pub fn execute(self) -> Result<Status, Failure> {
-        let inputs = std::iter::once(&self.record.path).chain(&self.record.launch.launch);
+        let inputs = std::iter::once(&self.record.path).chain(&self.beside).chain(&self.record.launch.launch);
         let page = self.html.map(|path| crate::page::Page::new(path, inputs)).transpose()?;
-        let (status, run) = self.record.record(self.all_waves || page.is_some())?;
-        let Some(run) = run else { return Ok(status) };
-        if let Some(page) = page {
-            console::print(&run.summary())?;
-            return page.write(&[run]).map(|()| status);
+        let (status, mut runs) = self.record.record(self.beside, self.all_waves || page.is_some())?;
+        if let Some(page) = page.filter(|_| !runs.is_empty()) {
+            runs.reverse();
+            console::print(&runs.iter().map(Run::summary).collect::<String>())?;
+            return page.write(&runs).map(|()| status);
         }
+        let Some(run) = runs.pop() else { return Ok(status) };
         let lane = self.lane.map(usize::from);
         let launched = run.recording.waves[run.recording.focus].launched;
         if let Some(lane) = lane.filter(|lane| launched >> lane == 0) {

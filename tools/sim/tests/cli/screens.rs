@@ -32,12 +32,21 @@ fn the_page_works_in_chromium() {
             .unwrap()
             .replace("v_mov_b32 v2, v0", "v_lshlrev_b32 v2, 8, v0"),
     );
+    folder.write(
+        "wrong.s",
+        String::from_utf8(folder.read("saxpy.s")).unwrap().replace("s8, v1, v2", "s8, v2, v1"),
+    );
     let pages = [
         ("loop", "trace loop.s --lanes 8", 0),
         ("hang", "trace hang.s", 1),
         ("shader", "trace texture.s --lanes 8 --exec 0x71", 0),
         ("ir", "trace digits.ll", 0),
         ("check", "check digits.ll --inject endcf-in-loop-header --no-verify", 1),
+        (
+            "beside",
+            "trace wrong.s --beside saxpy.s --arg buf:f32x64=1 --arg buf:f32x64=iota --arg f32:2 --arg u32:64",
+            0,
+        ),
         ("markup", "trace <b>&amp;.s", 0),
         ("long", "trace long.s", 0),
     ];
