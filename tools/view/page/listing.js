@@ -102,9 +102,16 @@ export class Listing {
     }
   }
 
+  /** The first of these lines that belongs to the one pointed at in the other listing. */
+  counterpart() {
+    const { hoveredIr } = this.cursor;
+    const isElsewhere = hoveredIr !== null && !this.rows.matches(":hover");
+    return isElsewhere ? this.lines.find((line) => this.irLine(line) === hoveredIr)?.number : undefined;
+  }
+
   draw() {
     const { line } = this.cursor.wave.inst(this.cursor.step);
-    const number = this.isIr ? this.irOf.get(line) : line;
+    const number = this.counterpart() ?? (this.isIr ? this.irOf.get(line) : line);
     if (number && number !== this.followed) {
       const top = (countUpTo(this.numbers, number) - 1) * ROW_HEIGHT;
       this.followed = number;
