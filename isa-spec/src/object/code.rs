@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::model::{CodeObject, Place, RelocationKind, Section, SymbolType};
+use super::model::{CodeObject, Place, RelocationKind, Section, Symbol, SymbolType};
 use crate::assembler::{S_NOP, Style};
 use crate::{Decoder, Inst, Role, Value, syntax};
 
@@ -64,6 +64,26 @@ pub(super) fn decode(object: &CodeObject) -> Vec<Contents> {
         }
     }
     all.into_iter().map(|(contents, _)| contents).collect()
+}
+
+/// Stripping takes the symbols of local functions. Code before the first kernel would then pass for an entry.
+pub(super) fn name_stripped_code(object: &mut CodeObject, code: &[Contents]) {
+    let mut sections = code.iter().enumerate();
+    let first = sections.find_map(|(section, contents)| Some((section, contents.insts.first()?.address)));
+    let Some((section, offset)) = first.filter(|_| object.is_compiled_for_hsa()) else { return };
+    let place = Place::At { section, offset };
+    let start = Place::At { section, offset: 0 };
+    if !object.symbols.iter().any(|symbol| (start..=place).contains(&symbol.place)) {
+        let (binding, visibility) = Default::default();
+        object.symbols.push(Symbol {
+            name: "unnamed".into(),
+            place,
+            size: 0,
+            ty: SymbolType::Function,
+            binding,
+            visibility,
+        });
+    }
 }
 
 fn instructions(section: &Section, outline: &Outline, decoder: &mut Decoder) -> Vec<Inst> {

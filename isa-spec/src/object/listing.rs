@@ -264,11 +264,8 @@ impl Listing<'_> {
     }
 
     fn is_callable(&self, function: usize) -> bool {
-        match self.object.header.system {
-            // In what a compiler wrote, which has metadata, every function but a kernel is.
-            System::Hsa(_) => self.object.metadata.is_some() && !self.is_kernel(function),
-            _ => self.configs.get(&function).is_some_and(|words| words.starts_with(&FUNCTION_CONFIG)),
-        }
+        self.object.is_compiled_for_hsa() && !self.is_kernel(function)
+            || self.configs.get(&function).is_some_and(|words| words.starts_with(&FUNCTION_CONFIG))
     }
 
     fn is_kernel(&self, symbol: usize) -> bool {

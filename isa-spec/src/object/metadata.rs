@@ -7,9 +7,9 @@ use rmpv::Value;
 use super::{ObjectError, Result};
 
 /// The reader counts two for each level.
-const MAX_DEPTH: usize = 60;
+const MAX_DEPTH: usize = 32;
 /// Each value takes far more memory than its bytes.
-const MAX_NOTE_BYTES: usize = 64 << 20;
+const MAX_NOTE_BYTES: usize = 32 << 20;
 
 /// Reads a note. An object linked from several has one for each, and their kernels add up.
 pub(super) fn add(metadata: &mut Option<Value>, mut note: &[u8]) -> Result<()> {

@@ -15,7 +15,7 @@ mod names;
 mod read;
 mod write;
 
-use crate::Target;
+use crate::{Format, Target};
 
 /// The most that a bundle may expand to, and the longest disassembly.
 const MAX_BYTES: usize = 512 << 20;
@@ -68,6 +68,8 @@ pub struct Disassembly {
     pub text: String,
     /// Says which code object was taken, if others suited too.
     pub choice: Option<String>,
+    /// It has an image instruction, whose number of address registers no object states.
+    pub has_images: bool,
 }
 
 /// Whether the file starts like ELF or like an offload bundle.
@@ -78,16 +80,19 @@ pub fn is_code_object(bytes: &[u8]) -> bool {
 /// Reads a relocatable or linked code object, an offload bundle, or a host object with a bundle in it.
 pub fn disassemble(bytes: &[u8], wanted: Wanted) -> std::result::Result<Disassembly, ObjectError> {
     let bundles = if bundle::is_bundle(bytes) { Some(bytes) } else { read::embedded_bundles(bytes)? };
-    let Some(bundles) = bundles else { return Ok(Disassembly { text: text_of(bytes)?, choice: None }) };
+    let Some(bundles) = bundles else { return disassemble_elf(bytes) };
     let (object, choice) = bundle::choose(bundles, wanted)?;
-    Ok(Disassembly { text: text_of(&object)?, choice })
+    Ok(Disassembly { choice, ..disassemble_elf(&object)? })
 }
 
-fn text_of(bytes: &[u8]) -> Result<String> {
+fn disassemble_elf(bytes: &[u8]) -> Result<Disassembly> {
     let (mut object, lines) = read::read(bytes)?;
     let code = code::decode(&object);
     if object.is_linked {
         addresses::restore_relocations(&mut object, &code);
     }
-    listing::write(&object, &code, &lines)
+    code::name_stripped_code(&mut object, &code);
+    let has_images =
+        code.iter().flat_map(|contents| &contents.insts).any(|inst| inst.spec.format == Format::Mimg);
+    Ok(Disassembly { text: listing::write(&object, &code, &lines)?, choice: None, has_images })
 }

@@ -18,6 +18,13 @@ pub(crate) struct CodeObject {
     pub config: Vec<u32>,
 }
 
+impl CodeObject {
+    /// A compiler writes metadata. Every function but a kernel is then callable.
+    pub fn is_compiled_for_hsa(&self) -> bool {
+        matches!(self.header.system, System::Hsa(_)) && self.metadata.is_some()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum System {
     /// With the version of the code object.

@@ -86,7 +86,7 @@ struct Reader<'a> {
     loaded: HashMap<SectionIndex, usize>,
     by_address: BTreeMap<u64, usize>,
     symbols: HashMap<SymbolIndex, usize>,
-    by_name: HashMap<&'a [u8], usize>,
+    by_name: HashMap<String, usize>,
     /// Names can share their bytes, so the file's size does not bound this.
     name_bytes: usize,
 }
@@ -207,11 +207,10 @@ impl<'a> Reader<'a> {
             table = self.table.symbols(LE, self.bytes, elf::SHT_DYNSYM)?;
         }
         for (index, symbol) in table.enumerate().skip(1) {
-            let (name, place) = (table.symbol_name(LE, symbol)?, self.place(&table, index)?);
+            let (name, place) = (self.name(table.symbol_name(LE, symbol)?)?, self.place(&table, index)?);
             let (Some(ty), Some(place), false) = (type_of(symbol), place, name.is_empty()) else { continue };
             self.symbols.insert(index, self.object.symbols.len());
-            self.by_name.insert(name, self.object.symbols.len());
-            let name = self.name(name)?;
+            self.by_name.insert(name.clone(), self.object.symbols.len());
             let binding = match symbol.st_bind() {
                 elf::STB_LOCAL => Binding::Local,
                 elf::STB_WEAK => Binding::Weak,
@@ -259,7 +258,8 @@ impl<'a> Reader<'a> {
         for section in self.table.iter() {
             let subject = self.loaded.get(&section.info_link(LE)).copied();
             let is_for_loader = section.sh_flags(LE).0 & elf::SHF_ALLOC.0 != 0;
-            if if self.object.is_linked { is_for_loader } else { subject.is_some() } {
+            let applies = if self.object.is_linked { is_for_loader } else { subject.is_some() };
+            if applies {
                 for entry in self.entries(section)? {
                     let (section, offset) = match subject.filter(|_| !self.object.is_linked) {
                         Some(section) => (section, entry.offset),
@@ -293,7 +293,10 @@ impl<'a> Reader<'a> {
             self.locate(addend as u64).map(|(section, offset)| (Anchor::Section(section), offset as i64))?
         } else {
             let named = match self.object.is_linked {
-                true => self.by_name.get(table.symbol_name(LE, table.symbol(entry.symbol)?)?),
+                true => {
+                    let name = self.name(table.symbol_name(LE, table.symbol(entry.symbol)?)?)?;
+                    self.by_name.get(&name)
+                }
                 false => self.symbols.get(&entry.symbol),
             };
             match (named, self.place(table, entry.symbol)?) {

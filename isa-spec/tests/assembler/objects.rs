@@ -120,18 +120,23 @@ fn a_bundle_gives_the_chip_and_function_that_are_wanted() {
     assert!(absurd.unwrap_err().message.contains("limit of 512 MiB"));
 }
 
+/// `LANESIM_ROUNDS=N` damages each object N times, and `LANESIM_OBJECTS=FOLDER` adds a folder's files.
 #[test]
 fn damaged_objects_get_an_error_or_a_disassembly() {
+    let rounds = std::env::var("LANESIM_ROUNDS").map_or(100, |text| text.parse().unwrap());
+    let folder =
+        std::env::var_os("LANESIM_OBJECTS").into_iter().flat_map(|path| std::fs::read_dir(path).unwrap());
+    let others = folder.map(|entry| std::fs::read(entry.unwrap().path()).unwrap());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let [hsa, mesa, pal] = [HSA, MESA, PAL].map(|source| assemble_object(source, None).unwrap());
     let mut linked = hsa.clone();
     linked[16] = 3;
     let bundled = bundle(&[("gfx900", &hsa)]);
-    for object in [compressed(&bundled, bundled.len() as u32), hsa, mesa, pal, linked] {
+    for object in others.chain([compressed(&bundled, bundled.len() as u32), hsa, mesa, pal, linked]) {
         for length in (0..object.len()).step_by(61) {
             assert!(disassemble(&object[..length], Wanted::default()).is_err());
         }
-        for _ in 0..150 {
+        for _ in 0..rounds {
             let mut damaged = object.clone();
             for _ in 0..rng.random_range(1..4) {
                 let (start, byte) =

@@ -121,6 +121,11 @@ pub fn program(path: &Path, bytes: &[u8], wanted: Wanted) -> Result<Source, Obje
         let note = Diagnostic::note(format!("{}: {choice}", name(path)));
         console::tell(&note.help("--mcpu and --kernel choose another".to_string()).render(None));
     }
+    if disassembly.has_images {
+        let note = format!("{}: an object does not say how many coordinates an image has", name(path));
+        let help = "each image instruction gets the fewest; the assembly has them all".to_string();
+        console::tell(&Diagnostic::note(note).help(help).render(None));
+    }
     Ok(Source::new(format!("{} (disassembled)", name(path)), disassembly.text))
 }
 
