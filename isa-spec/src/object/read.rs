@@ -241,7 +241,7 @@ impl<'a> Reader<'a> {
         };
         let mut entries = match (section.rela(LE, self.bytes)?, section.rel(LE, self.bytes)?) {
             (Some((all, _)), _) => all.iter().map(|rela| entry(rela, true)).collect(),
-            (_, Some((all, _))) => all.iter().map(|rel| entry(&rel.clone().into(), false)).collect(),
+            (_, Some((all, _))) => all.iter().map(|rel| entry(&(*rel).into(), false)).collect(),
             _ if [elf::SHT_CREL, elf::SHT_RELR].contains(&section.sh_type(LE)) => {
                 return Err(ObjectError::unsupported("packed relocations (CREL and RELR) are not supported"));
             }

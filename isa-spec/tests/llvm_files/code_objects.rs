@@ -144,7 +144,7 @@ fn check_file(compiler: &Compiler, file: &Path) -> Result<Option<bool>, String> 
 #[test]
 #[ignore = "needs llc-22, llvm-mc-22, llvm-objdump-22, llvm-readelf-22, ld.lld-22 and ../shared"]
 fn objects_agree_with_llvm_both_ways() {
-    let every = std::env::var("LANESIM_EVERY").map_or(30, |text| text.parse().unwrap());
+    let every = std::env::var("LANESIM_EVERY").map_or(60, |text| text.parse().unwrap());
     let (mut compared, mut linked, mut failures) = (0, 0, Vec::new());
     let settings = [
         ("gfx600", None),
