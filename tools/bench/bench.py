@@ -32,13 +32,14 @@ COLUMNS = {
     "Oclgrind/sim": ".0f",
     "checks": ".2f",
     "2 threads": ".2f",
+    "timing": ".1f",
 }
 Row = dict[str, float]
 
 LEGEND = f"""
 Times are CPU seconds on one thread: sim's whole process, and the kernel alone for PoCL and Oclgrind.
 Oclgrind runs about 1/{runners.OCLGRIND_GRID_DIVISOR} of the grid; its time is scaled by sim's instruction counts.
-checks: time against --no-checks. 2 threads: the gain in wall time.
+checks: time against --no-checks. 2 threads: the gain in wall time. timing: time with --timing over without.
 """
 
 
@@ -61,16 +62,18 @@ def compare(sim: Sim, ours: Run, theirs: Run, who: str) -> None:
 def measure(sim: Sim, runs: int, skip: set[str]) -> tuple[Row, str]:
     """Returns a row of the table, and the name of PoCL's device."""
     groups = sim.workload.groups
-    checked, unchecked, threaded = [], [], []
-    # Taking turns spreads the machine's noise over all three.
+    checked, unchecked, threaded, timed = [], [], [], []
+    # Taking turns spreads the machine's noise over all of them.
     for _ in range(runs):
         checked.append(sim.run(groups))
         if "checks" not in skip:
             unchecked.append(sim.run(groups, "--no-checks"))
         if "threads" not in skip:
             threaded.append(sim.run(groups, threads=2))
+        if "timing" not in skip:
+            timed.append(sim.run(groups, "--timing"))
     best = min(checked, key=lambda run: run.cpu)
-    if any(run.output.tobytes() != best.output.tobytes() for run in checked + unchecked + threaded):
+    if any(run.output.tobytes() != best.output.tobytes() for run in checked + unchecked + threaded + timed):
         raise BenchError(f"{sim.name}: sim's runs differ from each other")
 
     row, device = {"sim s": best.cpu, "M inst/s": best.instructions / best.cpu / 1e6}, ""
@@ -78,6 +81,8 @@ def measure(sim: Sim, runs: int, skip: set[str]) -> tuple[Row, str]:
         row["checks"] = best.cpu / min(run.cpu for run in unchecked)
     if threaded:
         row["2 threads"] = min(run.wall for run in checked) / min(run.wall for run in threaded)
+    if timed:
+        row["timing"] = min(run.cpu for run in timed) / best.cpu
     if "pocl" not in skip:
         pocl = runners.pocl(sim.name, runs)
         compare(sim, best, pocl, "PoCL")
@@ -149,6 +154,9 @@ def benchmark(options: argparse.Namespace) -> bool:
     print_target("sim's time over PoCL's", means.get("sim/PoCL"), 1)
     print_target("checks on over checks off", means.get("checks"), 1.3)
     print_target("gain from two threads", means.get("2 threads"), 1.8, at_least=True)
+    print_target(
+        "timing over plain, worst", max(row["timing"] for row in rows) if "timing" in means else None, 10
+    )
     if "startup" not in options.skip:
         seconds, peak = runners.one_wave(prepare("saxpy", workloads.one_wave_of_saxpy(), options))
         print_target("one wave, ms", seconds * 1e3, 5)
@@ -157,7 +165,7 @@ def benchmark(options: argparse.Namespace) -> bool:
 
 
 def parse_options() -> argparse.Namespace:
-    parts = ["pocl", "oclgrind", "checks", "threads", "startup"]
+    parts = ["pocl", "oclgrind", "checks", "threads", "timing", "startup"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -13,7 +13,7 @@ use crate::translate::{Block, Exit};
 use crate::wave::{Group, Status, Wave};
 
 /// How many words a wave runs ahead. A long way spares the host's caches, which cannot hold a chip's registers.
-const LEAD: usize = 512;
+const LEAD: usize = 3500;
 
 #[derive(Default)]
 pub struct Trace {
@@ -32,13 +32,13 @@ impl Trace {
         Some((word >> 1, word & 1 != 0))
     }
 
-    /// The next footprint, and its spans.
+    /// The next footprint, and the words that follow it.
     #[inline(always)]
-    pub fn footprint(&mut self) -> (Footprint, &[[u32; 2]]) {
+    pub fn footprint(&mut self) -> (Footprint, &mut [u32]) {
         let footprint = Footprint::unpack(self.words[self.read]);
         let start = self.read + 1;
-        self.read = start + 2 * usize::from(footprint.spans);
-        (footprint, self.words[start..self.read].as_chunks().0)
+        self.read = start + usize::from(footprint.words);
+        (footprint, &mut self.words[start..self.read])
     }
 
     /// The model has caught up with its wave.

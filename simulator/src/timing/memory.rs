@@ -77,10 +77,10 @@ impl Dram {
         const KEPT: f64 = 0.75;
         let idle = (1..windows.min(64)).fold(1.0, |share, _| share * KEPT);
         for (average, count) in self.averages.iter_mut().zip(std::mem::take(&mut self.counts)) {
-            *average = (*average * KEPT + count as f64 * (1.0 - KEPT)) * idle + 1e-6;
+            *average = (*average * KEPT + count as f64 * (1.0 - KEPT)) * idle;
         }
         let [reads, writes] = self.averages;
-        let mixing = (4.0 * reads.min(writes) / (reads + writes)).min(1.0);
+        let mixing = (4.0 * reads.min(writes) / (reads + writes + 1e-3)).min(1.0);
         self.ticks =
             self.pure_ticks.map(|ticks| (ticks as f64 * (1.0 + self.figures.turnaround * mixing)) as u64);
         let busy = reads * self.ticks[0] as f64 + writes * self.ticks[1] as f64;
@@ -90,9 +90,9 @@ impl Dram {
     }
 
     #[inline(always)]
-    fn serve(&mut self, window: u64, now: u64, is_write: bool) -> u64 {
-        self.counts[usize::from(is_write)] += 1;
-        self.throttle.serve(window, now, self.ticks[usize::from(is_write)])
+    fn serve(&mut self, window: u64, now: u64, is_write: bool, lines: usize) -> u64 {
+        self.counts[usize::from(is_write)] += lines as u64;
+        self.throttle.serve(window, now, self.ticks[usize::from(is_write)] * lines as u64)
     }
 }
 
@@ -144,54 +144,53 @@ impl Hierarchy {
 }
 
 impl Level {
-    /// The cache that serves a compute unit, and the cycle in which it does.
     #[inline(always)]
-    fn serve(&mut self, unit: u32, window: u64, now: u64) -> (&mut Cache, u64) {
-        let copy = if self.copies.len() == 1 { 0 } else { (unit % self.copies.len() as u32) as usize };
-        let (cache, throttle) = &mut self.copies[copy];
-        (cache, throttle.serve(window, now, self.ticks))
+    fn copy_for(&mut self, unit: u32) -> &mut (Cache, Throttle) {
+        let copy = if self.copies.len() == 1 { 0 } else { unit % self.copies.len() as u32 };
+        &mut self.copies[copy as usize]
+    }
+
+    /// The cache that serves a compute unit, and the cycle by which it has done so for some lines.
+    #[inline(always)]
+    fn serve(&mut self, unit: u32, window: u64, now: u64, lines: usize) -> (&mut Cache, u64) {
+        let ticks = self.ticks * lines as u64;
+        let (cache, throttle) = self.copy_for(unit);
+        (cache, throttle.serve(window, now, ticks))
     }
 }
 
+/// Each method takes the lines of one instruction, and leaves them in disorder.
 impl Port<'_> {
     /// Returns when the data reaches the wave.
-    pub fn load(&mut self, line: u32, now: u64) -> u64 {
+    pub fn load(&mut self, lines: &mut [u32], now: u64) -> u64 {
         let Some((level, levels)) = self.levels.split_first_mut() else {
-            return self.dram.serve(self.window, now, false) + self.dram.latency;
+            return self.dram.serve(self.window, now, false, lines.len()) + self.dram.latency;
         };
         let latency = level.latency;
-        let (cache, now) = level.serve(self.unit, self.window, now);
-        let (mut entry, is_hit) = cache.touch(line, now);
-        if is_hit {
-            return entry.ready(now + latency);
-        }
-        let ready = Port { levels, dram: self.dram, ..*self }.load(line, now);
-        entry.set_ready(ready);
-        ready
+        let (cache, now) = level.serve(self.unit, self.window, now, lines.len());
+        let mut behind = Port { levels, dram: self.dram, ..*self };
+        cache.read(lines, |missing| behind.load(missing, now)).max(now + latency)
     }
 
     /// Returns when the store is taken. A line pays for its write-back when it is first written.
-    pub fn store(&mut self, line: u32, now: u64) -> u64 {
+    pub fn store(&mut self, lines: &mut [u32], now: u64) -> u64 {
         let Some((level, levels)) = self.levels.split_first_mut() else {
-            return self.dram.serve(self.window, now, true);
+            return self.dram.serve(self.window, now, true, lines.len());
         };
-        let (cache, now) = level.serve(self.unit, self.window, now);
-        match cache.touch(line, now).0.soil() {
-            true => Port { levels, dram: self.dram, ..*self }.store(line, now),
-            false => now,
+        let (cache, now) = level.serve(self.unit, self.window, now, lines.len());
+        match cache.write(lines) {
+            [] => now,
+            fresh => Port { levels, dram: self.dram, ..*self }.store(fresh, now),
         }
     }
 
     /// Atomics act in the first shared cache, where those on one line take turns of `cycles` each.
-    pub fn update(&mut self, line: u32, now: u64, cycles: u64) -> u64 {
-        let Some((level, levels)) = self.levels.split_first_mut() else { return now };
-        let latency = level.latency;
-        let (cache, now) = level.serve(self.unit, self.window, now);
-        let (mut entry, is_hit) = cache.touch(line, now);
-        let mut behind = Port { levels, dram: self.dram, ..*self };
-        let turn = cycles + if is_hit { entry.ready(self.window + latency) } else { behind.load(line, now) };
-        entry.set_ready(turn);
-        let taken = if entry.soil() { behind.store(line, now) } else { now };
-        turn.max(taken + latency)
+    pub fn update(&mut self, lines: &mut [u32], now: u64, cycles: u64) -> u64 {
+        let (earliest, mut done) = (self.window + self.levels[0].latency, now);
+        for &line in lines.iter() {
+            done = done.max(self.load(&mut [line], now));
+            done = done.max(self.levels[0].copy_for(self.unit).0.occupy(line, earliest, cycles));
+        }
+        done.max(self.store(lines, now))
     }
 }

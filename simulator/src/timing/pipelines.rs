@@ -6,7 +6,6 @@ use super::footprint::{FASTEST_ACCESS, Footprint};
 use super::memory::Port;
 use super::plan::{Effect, TURN, Transfer};
 use super::{Chip, agenda};
-use crate::lanes;
 use crate::memory::Space;
 
 /// How long the banks take for a dword in each lane, without conflicts.
@@ -38,40 +37,21 @@ pub struct Pipelines {
     pub vector_busy: u64,
     pub l1: Cache,
     pub scalar_cache: Cache,
+    /// Room to spell out a mask of lines.
+    lines: [u32; u32::BITS as usize],
 }
 
 impl Request<'_> {
     /// Reads its footprints from the trace.
     #[inline(always)]
-    fn each_footprint(&mut self, mut visit: impl FnMut(Footprint, &[[u32; 2]])) {
+    fn each_footprint(&mut self, mut visit: impl FnMut(Footprint, &mut [u32])) {
         let mut left = self.transfer.accesses;
         while left > 0 {
-            let (footprint, spans) = self.trace.footprint();
+            let (footprint, words) = self.trace.footprint();
             left -= u8::from(!footprint.continues);
-            visit(footprint, spans);
+            visit(footprint, words);
         }
     }
-}
-
-#[inline(always)]
-fn each_line(spans: &[[u32; 2]], origin: u32, mut visit: impl FnMut(u32)) {
-    for &[first, mask] in spans {
-        for bit in lanes::each(mask.into()) {
-            visit(first.wrapping_add(origin).wrapping_add(bit as u32));
-        }
-    }
-}
-
-/// Loads a line through a compute unit's own cache.
-#[inline(always)]
-fn load(cache: &mut Cache, latency: u32, port: &mut Port, line: u32, now: u64) -> u64 {
-    let (mut entry, is_hit) = cache.touch(line, now);
-    if is_hit {
-        return entry.ready(now + u64::from(latency));
-    }
-    let ready = port.load(line, now);
-    entry.set_ready(ready);
-    ready
 }
 
 impl Pipelines {
@@ -80,6 +60,7 @@ impl Pipelines {
             index,
             lds_ports: [0; 2],
             lds_banks: 0,
+            lines: [0; _],
             vector_unit: 0,
             lds_busy: 0,
             vector_busy: 0,
@@ -93,15 +74,14 @@ impl Pipelines {
     pub fn scalar(&mut self, mut request: Request, chip: &Chip, mut port: Port) -> u64 {
         let (now, latency, effect) = (request.now, chip.scalar_cache.latency, request.transfer.effect);
         let mut done = now + u64::from(latency);
-        request.each_footprint(|_, spans| {
-            each_line(spans, 0, |line| {
-                done = done.max(match effect {
-                    Effect::Load | Effect::Store => {
-                        load(&mut self.scalar_cache, latency, &mut port, line, now)
-                    }
-                    Effect::CoherentLoad => port.load(line, now),
-                    Effect::Atomic => port.update(line, now, chip.delays.atomic.into()),
-                });
+        request.each_footprint(|footprint, words| {
+            let lines = footprint.lines(words, &mut self.lines);
+            done = done.max(match effect {
+                Effect::Load | Effect::Store => {
+                    self.scalar_cache.read(lines, |missing| port.load(missing, now))
+                }
+                Effect::CoherentLoad => port.load(lines, now),
+                Effect::Atomic => port.update(lines, now, chip.delays.atomic.into()),
             });
         });
         done
@@ -141,29 +121,33 @@ impl Pipelines {
         let (now, effect, l1) = (request.now, request.transfer.effect, &chip.l1);
         let start = now.max(self.vector_unit);
         let (mut cycles, mut bank_cycles, mut done) = (0, 0, 0);
-        let hits_before = self.l1.accesses - self.l1.misses;
-        let mut lines = 0;
+        let mut passed_on = 0;
         // Scratch belongs to the wave's slot, so the next wave there finds its lines.
         let scratch = (self.index * agenda::SLOTS as u32 + request.slot as u32 + 1).wrapping_mul(0x6487_ed51);
-        request.each_footprint(|footprint, spans| {
-            if footprint.space == Space::Lds {
+        request.each_footprint(|footprint, words| {
+            if footprint.space == Space::Lds || words.is_empty() {
                 bank_cycles += u64::from(footprint.cycles);
                 return;
             }
             cycles += u32::from(footprint.cycles);
             let sent = start + u64::from(cycles.saturating_sub(FASTEST_ACCESS));
-            let turn = u64::from(chip.delays.atomic) * u64::from(footprint.repeats);
-            each_line(spans, if footprint.space == Space::Scratch { scratch } else { 0 }, |line| {
-                lines += 1;
-                done = done.max(match effect {
-                    Effect::Load => load(&mut self.l1, l1.latency, &mut port, line, sent),
-                    Effect::CoherentLoad => port.load(line, sent),
-                    Effect::Store => port.store(line, sent) + u64::from(l1.store_latency),
-                    Effect::Atomic => port.update(line, sent, turn),
-                });
-            });
+            let lines = footprint.lines(words, &mut self.lines);
+            if footprint.space == Space::Scratch {
+                lines.iter_mut().for_each(|line| *line = line.wrapping_add(scratch));
+            }
+            let mut pass_on = |lines: &mut [u32]| {
+                passed_on += lines.len() as u32;
+                match effect {
+                    Effect::Load | Effect::CoherentLoad => port.load(lines, sent),
+                    Effect::Store => port.store(lines, sent) + u64::from(l1.store_latency),
+                    Effect::Atomic => {
+                        port.update(lines, sent, u64::from(chip.delays.atomic) * u64::from(footprint.repeats))
+                    }
+                }
+            };
+            done =
+                done.max(if effect == Effect::Load { self.l1.read(lines, pass_on) } else { pass_on(lines) });
         });
-        let passed_on = lines - (self.l1.accesses - self.l1.misses - hits_before) as u32;
         let cycles = cycles.max(request.busy).max(FASTEST_ACCESS).max(passed_on * l1.fill_cycles);
         self.vector_unit = start + u64::from(cycles);
         self.vector_busy += u64::from(cycles);

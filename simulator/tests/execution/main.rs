@@ -4,6 +4,7 @@ mod cases;
 mod memory;
 mod scheduling;
 mod stepping;
+mod timing;
 mod tracing;
 
 use isa_spec::{Program, Target};

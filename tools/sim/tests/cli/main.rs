@@ -11,6 +11,7 @@ mod objects;
 mod output;
 mod screens;
 mod shaders;
+mod timing;
 mod traces;
 mod usage;
 
