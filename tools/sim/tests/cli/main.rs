@@ -1,6 +1,8 @@
 //! Tests of the binary, called as users call it.
 
+mod bugs;
 mod check;
+mod compile;
 mod diff;
 mod docs;
 mod files;

@@ -1,0 +1,95 @@
+//! Functions that outgrow the registers, the offset fields or the reach of a branch, and waves with no lane left.
+
+use codegen::OptLevel;
+
+use crate::{CHIPS, assert_right, check};
+
+/// Keeps `count` values live across a divergent loop. They come from `%seed`, which may be uniform.
+fn pressure(head: &str, count: usize, prologue: &str) -> String {
+    let each = |line: &dyn Fn(usize) -> String| (0..count).map(line).collect::<String>();
+    let made = each(&|n| format!("%v{n} = mul i32 %seed, {}\n", 2 * n + 3));
+    let mixed = each(&|n| format!("%x{n} = xor i32 %h{n}, %v{n}\n%h{} = mul i32 %x{n}, 31\n", n + 1));
+    format!(
+        "define {head} {{\nentry:\n%lane = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)\n{prologue}\n{made}\
+         %trips = and i32 %lane, 3\nbr label %loop\n\
+         loop:\n%i = phi i32 [0, %entry], [%next, %loop]\n%h0 = phi i32 [%lane, %entry], [%h{count}, %loop]\n{mixed}\
+         %next = add i32 %i, 1\n%more = icmp ult i32 %i, %trips\nbr i1 %more, label %loop, label %done\n\
+         done:\n%at = getelementptr i32, ptr addrspace(1) %out, i32 %lane\nstore i32 %h{count}, ptr addrspace(1) %at\nret void\n}}\n\
+         declare i32 @llvm.amdgcn.mbcnt.lo(i32, i32)\n"
+    )
+}
+
+fn assert_right_with(text: &str, chip: &str, opt_level: OptLevel, instruction: &str) {
+    let reports = check(text, chip, opt_level, 2);
+    assert_right(&reports);
+    let options = codegen::Options { target: crate::target(chip), opt_level, ..codegen::Options::default() };
+    let assembly = codegen::compile(&codegen::parse(text).unwrap(), &options).assembly;
+    assert!(assembly.contains(instruction), "no `{instruction}` on {chip}");
+}
+
+const DIVERGENT_SEED: &str = "%seed = add i32 %given, %lane";
+
+#[test]
+fn both_kinds_of_register_are_spilled_in_each_kind_of_function() {
+    let kinds = [
+        "amdgpu_kernel void @f(ptr addrspace(1) %out, i32 %given)",
+        "amdgpu_cs void @f(ptr addrspace(1) inreg %out, i32 inreg %given)",
+        "void @f(ptr addrspace(1) %out, i32 inreg %given)",
+    ];
+    for (head, chip) in kinds.into_iter().cycle().zip(CHIPS) {
+        assert_right_with(
+            &pressure(head, 150, "%seed = add i32 %given, 1"),
+            chip,
+            OptLevel::O1,
+            "v_writelane_b32",
+        );
+        assert_right_with(&pressure(head, 150, DIVERGENT_SEED), chip, OptLevel::O0, "buffer_store_dword");
+    }
+}
+
+#[test]
+fn spills_can_lie_beyond_the_offset_field() {
+    let large = format!(
+        "%array = alloca [2000 x i32], addrspace(5)\nstore volatile i32 1, ptr addrspace(5) %array\n{DIVERGENT_SEED}"
+    );
+    for head in [
+        "amdgpu_kernel void @f(ptr addrspace(1) %out, i32 %given)",
+        "void @f(ptr addrspace(1) %out, i32 %given)",
+    ] {
+        assert_right_with(&pressure(head, 80, &large), "gfx900", OptLevel::O1, "s_subb_u32 s1");
+    }
+}
+
+#[test]
+#[ignore = "needs an optimised build"]
+fn a_loop_can_be_longer_than_a_branch_reaches() {
+    let text = pressure("amdgpu_kernel void @f(ptr addrspace(1) %out, i32 %given)", 7000, DIVERGENT_SEED);
+    assert_right_with(&text, "gfx900", OptLevel::O1, "s_setpc_b64 vcc");
+}
+
+#[test]
+fn a_uniform_loop_ends_when_a_kill_has_left_no_lane_in_it() {
+    let text = "
+        define amdgpu_ps float @f(float %x) {
+        entry:
+          %lane = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+          %is.odd = trunc i32 %lane to i1
+          br i1 %is.odd, label %kill, label %done
+        kill:
+          call void @llvm.amdgcn.kill(i1 false)
+          br label %loop
+        loop:
+          %count = phi float [0.0, %kill], [%next, %loop]
+          %next = fadd float %count, 1.0
+          %is.last = fcmp ogt float %next, 3.0
+          br i1 %is.last, label %done, label %loop
+        done:
+          %result = phi float [%x, %entry], [%next, %loop]
+          ret float %result
+        }
+        declare i32 @llvm.amdgcn.mbcnt.lo(i32, i32)
+        declare void @llvm.amdgcn.kill(i1)";
+    for opt_level in [OptLevel::O0, OptLevel::O1] {
+        assert_right(&check(text, "gfx900", opt_level, 2));
+    }
+}
