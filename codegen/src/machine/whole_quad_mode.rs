@@ -35,12 +35,13 @@ pub fn run(function: &mut Function, options: &Options) -> Result<(), CompileErro
             strict: None,
             insts: Vec::new(),
         };
-        if block == Function::ENTRY && has_live_mask {
-            switcher.insts.push(Inst::copy(live, Value::EXEC));
-        }
+
         let insts = std::mem::take(&mut function.blocks[block].insts);
         let modes = needs.modes(block, &insts, has_quads);
         function.blocks[block].insts = switcher.rewrite(insts, &modes, needs.leaves_in_quads[block]);
+    }
+    if has_live_mask {
+        function.blocks[Function::ENTRY].prepend_to_body([Inst::copy(live, Value::EXEC)]);
     }
     for (block, index) in needs.whole_wave_phis {
         function.registers.make_whole_wave(function.blocks[block].phis[index as usize].result);

@@ -8,7 +8,7 @@ use super::word::IntOp;
 use super::{Selected, Selector, Words};
 use crate::ir::{self, CallingConv, Type, ValueAttributes};
 use crate::machine::lower_frame::BUFFER_OFFSET_LIMIT;
-use crate::mir::{Bank, Effect, Exit, FloatMode, Frame, Input, Inst, Lanes, Op, Place, Reg, Value};
+use crate::mir::{Bank, Effect, Exit, FloatMode, Frame, Function, Input, Inst, Lanes, Op, Place, Reg, Value};
 
 /// The SGPRs and the VGPRs through which a shader can take and give values.
 const SHADER_REGISTERS: [u32; 2] = [44, 136];
@@ -109,7 +109,7 @@ impl Selector<'_> {
             self.function_inputs()
         };
         let copies = self.inputs.iter().zip(&places).map(|(&(_, reg), &place)| Inst::copy(reg, place.into()));
-        self.out.blocks[crate::mir::Function::ENTRY].insts.splice(..0, copies);
+        self.out.blocks[Function::ENTRY].prepend_to_body(copies);
         for (&(input, _), place) in self.inputs.iter().zip(places) {
             let taken = &mut self.out.frame.entry_registers[place.bank as usize];
             *taken = (place.number() + u32::from(place.count)).max(*taken);

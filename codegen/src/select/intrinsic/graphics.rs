@@ -5,7 +5,7 @@ use smallvec::smallvec;
 
 use super::{Attempt, Call};
 use crate::ir::CallingConv;
-use crate::mir::{Bank, Effect, Inst, Lanes, Op, Value};
+use crate::mir::{Bank, Effect, Function, Inst, Lanes, Op, Place, Reg, Value};
 use crate::select::{Selected, Selector, Words};
 
 impl Selector<'_> {
@@ -22,6 +22,17 @@ impl Selector<'_> {
                 let kill =
                     Inst::pseudo(if demotes { Op::Demote } else { Op::Kill }, None, &[self.mask(call, 0)?]);
                 self.push(kill.with_effect(Effect::Visible).with_lanes(Lanes::QuadsIfFollowed));
+                Words::new()
+            }
+            "init.exec" => {
+                let is_at_start = self.source.calling_conv.is_shader() && self.block.id == Function::ENTRY;
+                let Some(lanes) = self.pool.as_bits(self.argument(call, 0)?).filter(|_| is_at_start) else {
+                    return self
+                        .refuse("`llvm.amdgcn.init.exec` that is not a constant at the start of a shader");
+                };
+                // It takes effect before all else, wherever it stands in the block.
+                let init = Inst::copy(Reg::EXEC, Value::Const(lanes)).with_place(Place::Prologue);
+                self.block.insts.insert(0, Inst { line: self.line, ..init });
                 Words::new()
             }
             "ps.live" | "live.mask" => {
