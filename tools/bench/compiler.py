@@ -55,6 +55,22 @@ def measure(name: str, options: argparse.Namespace) -> tuple[float, float]:
     return ratio, gain
 
 
+def time_random_programs(options: argparse.Namespace) -> None:
+    """One file of 100 kernels from `sim fuzz`, on which starting the process matters little."""
+    show = [options.sim, "fuzz", "--without", "pixel-shaders,functions,calls", "--show"]
+    lines = [line for n in range(100) for line in runners.execute([*show, str(n)]).stdout.splitlines()]
+    declarations = sorted({line for line in lines if line.startswith("declare")})
+    ir = runners.FILES / "random.ll"
+    ir.write_text("\n".join([*(line for line in lines if not line.startswith("declare")), *declarations]))
+    files = [str(ir), "-o", str(ir.with_suffix(".s"))]
+    llc = [options.llc, "-O2", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={options.mcpu}"]
+    theirs = cpu_seconds([*llc, *files], options.runs)
+    for flags in [], ["--no-verify"]:
+        ours = cpu_seconds([options.sim, "compile", "--mcpu", options.mcpu, *flags, *files], options.runs)
+        title = " ".join(["gain in compile time, random programs", *flags])
+        print_target(title, theirs / ours, 10, at_least=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", default=list(workloads.WORKLOADS))
@@ -71,6 +87,7 @@ def main() -> int:
     print(f"{'':<12}{'built-in':>12}{'llc':>12}{'ratio':>7}{'built-in ms':>12}{'llc ms':>9}{'gain':>7}")
     try:
         ratios, gains = zip(*(measure(name, options) for name in options.kernels), strict=True)
+        time_random_programs(options)
     except BenchError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

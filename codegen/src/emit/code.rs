@@ -6,12 +6,12 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use isa_spec::Spec;
 
 use crate::ir::CallingConv;
-use crate::mir::{Block, Condition, Exit, Function, Inst, Op, Value};
+use crate::mir::{Block, BlockData, Condition, Exit, Function, Inst, Op, Value};
 
 /// How many bytes a branch reaches.
 const BRANCH_REACH: usize = 4 * i16::MAX as usize;
-/// No instruction is longer, in bytes, and no block's branches.
-const LONGEST_INSTRUCTION: usize = 8;
+/// No instruction is longer, in bytes, with a branch around it; and no block's branches.
+const LONGEST_INSTRUCTION: usize = 12;
 const LONGEST_EXIT: usize = 64;
 
 /// Where a branch goes: a block, or the end of the function.
@@ -19,7 +19,21 @@ type Destination = Option<Block>;
 
 /// Returns the label at the function's end. `number` keeps its labels apart from those of other functions.
 pub fn write(out: &mut String, function: &Function, number: usize) -> Result<String, fmt::Error> {
-    let mut writer = Writer { out, function, number, offsets: SecondaryMap::new(), size: 0, local_labels: 0 };
+    let diverges = |block: &BlockData| {
+        matches!(block.exit, Exit::Branch { condition: Condition::Execz | Condition::Execnz, .. })
+    };
+    let may_lose_all_lanes = function.frame.convention == CallingConv::Pixel
+        && function.blocks.values().any(diverges)
+        && function.insts().any(|inst| matches!(inst.op, Op::EndIfNoneLive));
+    let mut writer = Writer {
+        out,
+        function,
+        number,
+        offsets: SecondaryMap::new(),
+        size: 0,
+        local_labels: 0,
+        may_lose_all_lanes,
+    };
     for &block in &function.layout {
         writer.offsets[block] = writer.size;
         let size = |inst: &Inst| if inst.spec().is_some() { LONGEST_INSTRUCTION } else { LONGEST_EXIT };
@@ -41,6 +55,8 @@ struct Writer<'a> {
     offsets: SecondaryMap<Block, usize>,
     size: usize,
     local_labels: usize,
+    /// A kill in a divergent branch can take the last lanes there, while others wait.
+    may_lose_all_lanes: bool,
 }
 
 impl Writer<'_> {
@@ -124,6 +140,16 @@ impl Writer<'_> {
             return writeln!(self.out, "{}", self.function.symbols[symbol as usize]);
         }
         match inst.to_isa(target) {
+            // With EXEC = 0, an export would say that no pixel survives.
+            Some(real) if real.modifiers.vm && self.may_lose_all_lanes => {
+                let past = self.local_label();
+                writeln!(
+                    self.out,
+                    "\ts_cbranch_execz {past}\n\t{} ; ir:{}\n{past}:",
+                    real.display(target),
+                    inst.line
+                )
+            }
             Some(real) if inst.line == 0 => writeln!(self.out, "\t{}", real.display(target)),
             Some(real) => writeln!(self.out, "\t{} ; ir:{}", real.display(target), inst.line),
             None if matches!(inst.op, Op::EndIfNoneLive) => self.end_if_none_live(),

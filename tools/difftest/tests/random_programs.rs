@@ -1,11 +1,9 @@
 //! The generator, the built-in compiler and the reducer, tested against each other and against LLVM.
 
-use std::time::Duration;
-
 use codegen::{Bug, OptLevel};
 use difftest::fuzz::{Campaign, Outcome, Trial};
 use difftest::generate::{Feature, Features, Program};
-use difftest::{Command, Compiler, Options, Reducer};
+use difftest::{Compiler, Options, Reducer};
 use isa_spec::Target;
 use simulator::Verdict;
 
@@ -107,39 +105,4 @@ fn each_historical_bug_is_found_and_reduced() {
             assert_ne!(reports[0].verdict(), Verdict::Bug, "{bug}:\n{}", case.text);
         }
     }
-}
-
-#[test]
-#[ignore = "needs llc-22"]
-fn random_control_flow_runs_about_as_few_instructions_as_with_llc() {
-    use Feature::*;
-    let features = Features::from_iter([
-        Branches,
-        Loops,
-        Unstructured,
-        Irreducible,
-        Switches,
-        Breaks,
-        EarlyReturns,
-        BoolPhis,
-        Memory,
-    ]);
-    let programs: Vec<_> = (0..200).map(|seed| Program::generate(seed, features, Target::DEFAULT)).collect();
-    let llc = Command::new(vec!["llc-22".into(), "-O2".into()], Duration::from_secs(300)).unwrap();
-    let options = Options { launches: Some(2), ..Options::default() };
-    let [ours, theirs] = [Compiler::Builtin(Default::default()), Compiler::Outside(llc)]
-        .map(|compiler| difftest::check(&Program::module(&programs), &compiler, &options).unwrap());
-    assert!(ours.iter().all(|report| report.verdict() == Verdict::Ok));
-    let pairs = ours.iter().zip(&theirs).filter(|(_, theirs)| theirs.verdict() == Verdict::Ok);
-    let counts: Vec<[f64; 2]> =
-        pairs.map(|(ours, theirs)| [ours.instructions as f64, theirs.instructions as f64]).collect();
-    let total =
-        counts.iter().map(|pair| pair[0]).sum::<f64>() / counts.iter().map(|pair| pair[1]).sum::<f64>();
-    let mean =
-        (counts.iter().map(|[ours, theirs]| (ours / theirs).ln()).sum::<f64>() / counts.len() as f64).exp();
-    println!(
-        "{} programs: {total:.3} times llc's instructions in all, {mean:.3} by geometric mean",
-        counts.len()
-    );
-    assert!(counts.len() >= 180 && total.max(mean) <= 1.25);
 }

@@ -87,18 +87,3 @@ fn compile_time_is_near_linear() {
     // Quadratic time would give 100. The margin is for caches, and for other tests on the same cores.
     assert!(large < 35 * small);
 }
-
-#[test]
-#[ignore = "needs llc-19 and an optimised build"]
-fn compiling_is_much_faster_than_with_llc() {
-    let (text, folder) = (random_control_flow(100), tempfile::tempdir().unwrap());
-    let path = folder.path().join("programs.ll");
-    std::fs::write(&path, &text).unwrap();
-    let mut llc = std::process::Command::new("llc-19");
-    llc.args(["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-O2"]).arg(path);
-    let start = Instant::now();
-    assert!(llc.status().expect("llc-19 is installed").success());
-    let (theirs, ours) = (start.elapsed(), compile_time(&text));
-    println!("100 programs: {ours:.0?}, and {theirs:.0?} with llc");
-    assert!(10 * ours < theirs);
-}

@@ -93,3 +93,23 @@ fn a_uniform_loop_ends_when_a_kill_has_left_no_lane_in_it() {
         assert_right(&check(text, "gfx900", opt_level, 2));
     }
 }
+
+#[test]
+fn an_export_that_no_lane_reaches_does_not_kill_the_others() {
+    let export = "call void @llvm.amdgcn.exp.f32(i32 0, i32 1, float %x, float %x, float %x, float %x, i1 true, i1 true)";
+    let text = format!(
+        "define amdgpu_ps void @f(float %x) {{
+          %lane = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+          %is.odd = trunc i32 %lane to i1
+          br i1 %is.odd, label %keep, label %kill
+        keep:
+          {export}
+          ret void
+        kill:
+          call void @llvm.amdgcn.kill(i1 false)
+          {export}
+          ret void
+        }}"
+    );
+    assert_right(&check(&text, "gfx900", OptLevel::O0, 2));
+}
