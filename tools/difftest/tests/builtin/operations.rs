@@ -68,7 +68,7 @@ fn integer_cases(ty: &'static str) -> Vec<Case> {
     for (names, shape) in shapes.into_iter().filter(|_| bits > 1) {
         cases.extend(names.split(' ').map(|name| intrinsic(name, ty, ty, shape)));
     }
-    cases.extend((bits % 16 == 0).then(|| intrinsic("bswap", ty, ty, "a")));
+    cases.extend(bits.is_multiple_of(16).then(|| intrinsic("bswap", ty, ty, "a")));
     for name in ["uadd", "usub", "umul", "sadd", "ssub", "smul"].into_iter().filter(|_| bits > 1) {
         let case = intrinsic(&format!("{name}.with.overflow"), ty, &format!("{{{ty}, i1}}"), "ab");
         let body =
