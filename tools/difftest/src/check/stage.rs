@@ -1,6 +1,6 @@
 //! Sets up the simulator with the inputs that the IR had.
 
-use codegen::ir::{CallingConv, Function, Linkage, Module};
+use codegen::ir::{Callee, CallingConv, Function, Linkage, Module, Op};
 use isa_spec::{Entry, Feature, Label, Program, Reg, RegFile};
 use simulator::{Arg, Dispatch, Execution, Group, Launch, LaunchError, Wave, map};
 
@@ -206,6 +206,20 @@ impl<'a> Stage<'a> {
                 "the assembly has no symbol by which to give @{} its contents",
                 self.module.globals[id].name
             ));
+        }
+        // LLVM removes a function whose features the chip lacks, and with it what follows each call.
+        let is_removed = |callee: &Function| {
+            !callee.is_declaration()
+                && callee.linkage == Linkage::External
+                && callee.attributes.has("target-features")
+                && self.program.functions.iter().all(|code| code.name != callee.name.as_str())
+        };
+        let mut callees = self.function.instructions().filter_map(|(_, inst)| match self.function[inst].op {
+            Op::Call(Callee::Function(id), _) => Some(&self.module.functions[id]),
+            _ => None,
+        });
+        if let Some(callee) = callees.find(|&callee| is_removed(callee)) {
+            return Some(format!("the compiler has left out `{}`, which it calls", callee.name));
         }
         // A function that the IR only declares does nothing on either side.
         let is_declared = |name: &str| {

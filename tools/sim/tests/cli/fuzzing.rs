@@ -69,7 +69,7 @@ fn bad_usage_is_refused() {
     folder.sim("reduce bug.ll").refuses("there is no bug to reduce");
     folder.sim("reduce absent.ll").refuses("absent.ll");
     folder.sim("fuzz --without luck").refuses("the features are branches, loops");
-    folder.sim("fuzz --shard 0/2").refuses("I from 1 to N");
+    folder.sim("fuzz --shard 9/2").refuses("I from 1 to N");
     folder.sim("fuzz --mcpu gfx1100").refuses("gfx6 to gfx9");
     folder.sim("fuzz --count 1 --seconds 1").refuses("cannot be used with");
     folder.sim("fuzz --count 1 --compiler ./no-llc-here").refuses("no-llc-here");

@@ -50,6 +50,9 @@ impl Cx<'_, '_> {
         if is_graphics(first.calling_conv) || is_graphics(self.code.function.calling_conv) {
             return Err(Stop::unsupported(format!("`llvm.amdgcn.{name}` in graphics code")));
         }
+        if name == "implicitarg.ptr" && first.attributes.get("amdgpu-implicitarg-num-bytes") == Some("0") {
+            return Err(Stop::undefined("uses hidden arguments that its attributes say are not there"));
+        }
         let denies = |key: &str| {
             key.strip_prefix("amdgpu-no-").is_some_and(|rest| rest.split('-').eq(name.split('.')))
         };
