@@ -163,15 +163,8 @@ impl Campaign {
         self
     }
 
-    pub fn run(
-        self,
-        work: impl Fn(&Path, &Source, &Options) -> Result<Vec<FunctionReport>, CheckError> + Sync,
-    ) -> Result<Status, Failure> {
-        self.run_and(work, |_, _, _| Ok(()))
-    }
-
     /// `also` sees the reports of each file before they are shown.
-    pub fn run_and(
+    pub fn run(
         self,
         work: impl Fn(&Path, &Source, &Options) -> Result<Vec<FunctionReport>, CheckError> + Sync,
         also: impl Fn(&Source, &Options, &[FunctionReport]) -> Result<(), Failure>,

@@ -32,7 +32,7 @@ impl CheckCommand {
         let (files, compiler) = (input::expand_to(&self.paths, &["ll"])?, self.compiler.compiler()?);
         let page = Page::of_single_file(self.html, &files)?;
         let campaign = Campaign::new::<CheckCommand>("check", matches, files, self.reporting, self.options)?;
-        campaign.run_and(
+        campaign.run(
             |_, source, options| difftest::check(&source.text, &compiler, options),
             |source, options, reports| {
                 page.iter().try_for_each(|page| {

@@ -10,6 +10,7 @@ use crate::compiler::CompilerSettings;
 use crate::console::{Failure, Status};
 use crate::input;
 use crate::launch::LaunchOptions;
+use crate::page::{self, Page};
 
 const SOURCE_EXTENSIONS: [&str; 4] = ["ll", "mir", "cl", "hip"];
 
@@ -24,6 +25,9 @@ pub struct DiffCommand {
     /// The compiler after the change
     #[arg(long, value_name = "CMD", requires = "old")]
     new: Option<String>,
+    /// Write a page with the two runs side by side. Needs two files of assembly, or a single file of IR
+    #[arg(long, value_name = "OUT.html")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten, next_help_heading = "Compiler options")]
@@ -38,10 +42,19 @@ impl DiffCommand {
             |files| Campaign::new::<DiffCommand>("diff", matches, files, self.reporting, self.options);
         if let (Some(old), Some(new)) = (&self.old, &self.new) {
             let compilers = [self.settings.parse(old)?, self.settings.parse(new)?];
-            return campaign(input::expand_to(&self.paths, &SOURCE_EXTENSIONS)?)?.run(
+            let files = input::expand_to(&self.paths, &SOURCE_EXTENSIONS)?;
+            let page = Page::of_single_file(self.html, &files)?;
+            if page.is_some() && !files.iter().all(|path| is_ir(path)) {
+                return Err("--html needs IR or assembly; compile the file first".to_string().into());
+            }
+            return campaign(files)?.run(
                 |path, source: &Source, options| match is_ir(path) {
                     true => difftest::diff_ir(&source.text, compilers.each_ref(), options),
                     false => difftest::diff_file(path, compilers.each_ref(), options),
+                },
+                |source, options, reports| {
+                    let runs = || page::runs_of_compilers(source, &compilers, options, reports);
+                    page.iter().try_for_each(|page| page.write(&runs().unwrap_or_default()))
                 },
             );
         }
@@ -55,9 +68,14 @@ impl DiffCommand {
         };
         let old = input::decode(old, &input::read(old)?);
         let old_text = old.text.clone();
-        campaign(vec![new.clone()])?
-            .against(old)
-            .run(|_, new, options| difftest::diff_assembly([&old_text, &new.text], options))
+        let page = self.html.map(|path| Page::new(path, &self.paths)).transpose()?;
+        campaign(vec![new.clone()])?.against(old.clone()).run(
+            |_, new, options| difftest::diff_assembly([&old_text, &new.text], options),
+            |new, options, reports| {
+                let runs = || page::runs_of_programs([&old, new], options, reports);
+                page.iter().try_for_each(|page| page.write(&runs().unwrap_or_default()))
+            },
+        )
     }
 }
 

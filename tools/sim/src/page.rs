@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use codegen::OptLevel;
-use difftest::{Compiler, FunctionReport, Options};
+use difftest::{Compiler, FunctionReport, Options, Side};
 use isa_spec::Target;
 use simulator::trace::Scope;
-use simulator::{Launch, Verdict};
+use simulator::{Dispatch, Kind, Launch, Progress, Report, Verdict};
 use view::trace::Run;
 use view::{Diagnostic, Source, printable};
 
@@ -61,20 +61,16 @@ pub fn runs_of_check(
     options: &Options,
     reports: &[FunctionReport],
 ) -> Vec<Run> {
-    let worst = reports.iter().rev().max_by_key(|report| report.verdict());
-    let Some(report) = worst else { return Vec::new() };
-    let (function, seed) = (Some(report.name.clone()), report.seed.unwrap_or(options.launch.seed));
-    let launch = Launch { function, seed, ..options.launch.clone() };
-    let options = Options { target: Target::find(report.chip), launch, launches: Some(1), ..options.clone() };
+    let Some((report, options)) = worst_launch(options, reports) else { return Vec::new() };
     let Some(run) = checked_run(source, (compiler, "as checked"), &options, report, SCOPE) else {
         return Vec::new();
     };
 
-    let (group, wave) = (run.recording.group, run.recording.waves[run.recording.focus].number);
+    let scope = same_wave(&run);
     let reference = |(opt_level, name)| {
         let compiler = Compiler::Builtin(codegen::Options { opt_level, ..Default::default() });
         let report = difftest::check(&source.text, &compiler, &options).ok()?.pop();
-        let scope = Scope { group: Some(group), wave: Some(wave), ..SCOPE };
+
         checked_run(
             source,
             (&compiler, name),
@@ -91,6 +87,87 @@ pub fn runs_of_check(
         .into_iter()
         .chain([run])
         .collect()
+}
+
+/// The first of the worst functions, and options for just the launch that it is reported on.
+fn worst_launch<'a>(
+    options: &Options,
+    reports: &'a [FunctionReport],
+) -> Option<(&'a FunctionReport, Options)> {
+    let report = reports.iter().rev().max_by_key(|report| report.verdict())?;
+    let (function, seed) = (Some(report.name.clone()), report.seed.unwrap_or(options.launch.seed));
+    let launch = Launch { function, seed, ..options.launch.clone() };
+    Some((
+        report,
+        Options { target: Target::find(report.chip), launch, launches: Some(1), ..options.clone() },
+    ))
+}
+
+fn same_wave(Run { recording, .. }: &Run) -> Scope {
+    Scope { group: Some(recording.group), wave: Some(recording.waves[recording.focus].number), ..SCOPE }
+}
+
+/// The old run and the new one. The side that is blamed chooses the wave for both.
+fn pair(report: &FunctionReport, record: impl Fn(Side, Scope) -> Option<Run>) -> Option<Vec<Run>> {
+    let is_old = report.side == Some(Side::Old);
+    let blamed = record(if is_old { Side::Old } else { Side::New }, SCOPE)?;
+    let other = record(if is_old { Side::New } else { Side::Old }, same_wave(&blamed))?;
+    Some(if is_old { vec![blamed, other] } else { vec![other, blamed] })
+}
+
+/// Draws the worst function of a diff, as the old and the new compiler compile it.
+pub fn runs_of_compilers(
+    source: &Source,
+    compilers: &[Compiler; 2],
+    options: &Options,
+    reports: &[FunctionReport],
+) -> Option<Vec<Run>> {
+    let (report, options) = worst_launch(options, reports)?;
+    pair(report, |side, scope| {
+        let compiler = &compilers[side as usize];
+        let checked = difftest::check(&source.text, compiler, &options).ok()?.pop()?;
+        checked_run(
+            source,
+            (compiler, &format!("from the {} compiler", side.name())),
+            &options,
+            &checked,
+            scope,
+        )
+    })
+}
+
+/// The same for an old and a new file of assembly.
+pub fn runs_of_programs(
+    sources: [&Source; 2],
+    options: &Options,
+    reports: &[FunctionReport],
+) -> Option<Vec<Run>> {
+    let (report, Options { launch, .. }) = worst_launch(options, reports)?;
+    pair(report, |side, scope| {
+        let source = sources[side as usize].clone();
+        let program = isa_spec::assemble(&source.text, options.target).ok()?;
+        let dispatch = || Dispatch::new(&program, Launch { threads: Some(1), ..launch.clone() });
+        let first = dispatch().ok()?;
+        let (groups, group_size) = (first.grid().groups, first.grid().size);
+        let execution = first.execute(launch.max_steps.unwrap_or(difftest::MAX_STEPS), &Progress::default());
+        drop(first);
+        let (mut findings, instructions) = (execution.findings, execution.instructions);
+        let blamed = report
+            .findings
+            .iter()
+            .filter(|it| report.side == Some(side) && it.finding.kind == Kind::Mismatch);
+        findings.extend(blamed.map(|located| located.finding.clone()));
+        let recording = simulator::trace::replay(dispatch, &findings, instructions, scope).ok()?;
+        let report = Report {
+            function: report.name.clone(),
+            groups,
+            group_size,
+            instructions,
+            findings,
+            ..Report::default()
+        };
+        Some(Run { program, source, ir: None, seed: launch.seed, report, recording })
+    })
 }
 
 fn checked_run(

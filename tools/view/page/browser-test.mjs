@@ -104,13 +104,15 @@ onPage("two runs open where they part", "check", async ({ texts }) => {
   assert.equal(remarks.filter((remark) => /^the \w+ differ:/.test(remark)).length, 2);
 });
 
-onPage("two programs open at the first store that differs", "beside", async ({ texts }) => {
-  // In lane 0, 2 * 0 + 1 is 1.0, and 2 * 1 + 0 is 2.0.
-  const stores = ["0x3f800000", "0x40000000"].map(
-    (bits) => `the results differ: lane 0 leaves ${bits} at arg0+0`,
-  );
-  assert.deepEqual(await texts(".state > p.shown"), stores);
-});
+for (const name of ["beside", "diff"]) {
+  onPage(`two programs open at the first store that differs: ${name}`, name, async ({ texts }) => {
+    // In lane 0, 2 * 0 + 1 is 1.0, and 2 * 1 + 0 is 2.0.
+    const stores = ["0x3f800000", "0x40000000"].map(
+      (bits) => `the results differ: lane 0 leaves ${bits} at arg0+0`,
+    );
+    assert.deepEqual(await texts(".state > p.shown"), stores);
+  });
+}
 
 onPage("source text stays text", "markup", async ({ page, text }) => {
   assert.match(await text(".assembly"), /<\/script><img src=x onerror=alert\(1\)><!-- \/\* data \*\//);

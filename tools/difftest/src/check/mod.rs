@@ -23,7 +23,7 @@ use crate::compiler::{Batch, Compiler, Dialect, Output, Source};
 use crate::interpret::Interpreter;
 pub use bisect::{Blame, bisect};
 pub use diff::{diff_file, diff_ir};
-pub use programs::{Side, diff_assembly};
+pub use programs::{MAX_STEPS, Side, diff_assembly};
 pub use record::record;
 pub use report::{Change, FunctionReport, Located, Text};
 pub use trial::Subject;

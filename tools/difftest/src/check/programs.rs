@@ -14,7 +14,8 @@ use super::{Change, CheckError, FunctionReport, Located, Options};
 use crate::interpret::value::each_lane;
 
 const LAUNCHES: u64 = 4;
-const MAX_STEPS: u64 = 100_000_000;
+/// The default budget of a work-group, where no IR says what to expect.
+pub const MAX_STEPS: u64 = 100_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {

@@ -47,6 +47,7 @@ fn the_page_works_in_chromium() {
             "trace wrong.s --beside saxpy.s --arg buf:f32x64=1 --arg buf:f32x64=iota --arg f32:2 --arg u32:64",
             0,
         ),
+        ("diff", "diff saxpy.s wrong.s --arg buf:f32x64=1 --arg buf:f32x64=iota --arg f32:2 --arg u32:64", 1),
         ("markup", "trace <b>&amp;.s", 0),
         ("long", "trace long.s", 0),
     ];
