@@ -258,6 +258,16 @@ impl Assembler<'_> {
             .ids()
             .filter_map(|id| Some((id, self.object_symbol(id, is_needed[id.index()])?)))
             .collect();
+        // An alias is of the same type and size as the label in its place, unless it says otherwise.
+        let labels = all.iter().filter(|(id, symbol)| !self.symbols[*id].variable && symbol.size > 0);
+        let shapes: BTreeMap<_, _> =
+            labels.map(|(_, symbol)| (symbol.place, (symbol.ty, symbol.size))).collect();
+        for (_, alias) in all.iter_mut().filter(|(id, symbol)| self.symbols[*id].variable && symbol.size == 0)
+        {
+            if let Some(&(ty, size)) = shapes.get(&alias.place) {
+                (alias.ty, alias.size) = (if alias.ty == SymbolType::Unstated { ty } else { alias.ty }, size);
+            }
+        }
         all.sort_by_key(|(_, symbol)| symbol.binding != Binding::Local);
         let indices = all.iter().enumerate().map(|(index, (id, _))| (*id, index)).collect();
         (all.into_iter().map(|(_, symbol)| symbol).collect(), indices)
