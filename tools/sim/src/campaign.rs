@@ -9,6 +9,7 @@ use std::{fs, thread};
 
 use clap::ArgMatches;
 use difftest::{CheckError, FunctionReport, Options, Side};
+use isa_spec::Wanted;
 use simulator::{Verdict, limits};
 use view::{CheckView, Diagnostic, JsonLine, Junit, Source, Summary};
 
@@ -97,6 +98,13 @@ pub fn read_source(path: &Path) -> Result<Source, String> {
     }
 }
 
+/// Assembly, or a code object's disassembly under the object's own name, which a replay needs.
+pub fn read_assembly(path: &Path, wanted: Wanted) -> Result<Source, String> {
+    let source =
+        input::program(path, &input::read(path)?, wanted).map_err(|error| input::cannot_read(path, error))?;
+    Ok(Source::new(input::name(path), source.text))
+}
+
 pub struct Campaign {
     files: Vec<PathBuf>,
     setup: Setup,
@@ -170,8 +178,10 @@ impl Campaign {
         also: impl Fn(&Source, &Options, &[FunctionReport]) -> Result<(), Failure>,
     ) -> Result<Status, Failure> {
         let Campaign { files, setup: Setup { options, pool }, mut session } = self;
+        let is_assembly = session.old.is_some();
+        let wanted = Wanted { target: options.target, function: options.launch.function.as_deref() };
         let check = |path: &Path| {
-            let source = read_source(path)?;
+            let source = if is_assembly { read_assembly(path, wanted) } else { read_source(path) }?;
             let reports = work(path, &source, &options);
             Ok((source, reports))
         };

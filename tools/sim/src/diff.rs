@@ -3,20 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
+use isa_spec::Wanted;
 use view::Source;
 
-use crate::campaign::{Campaign, Reporting};
+use crate::campaign::{Campaign, Reporting, read_assembly};
 use crate::compiler::CompilerSettings;
 use crate::console::{Failure, Status};
 use crate::input;
-use crate::launch::LaunchOptions;
+use crate::launch::{Chip, LaunchOptions};
 use crate::page::{self, Page};
 
 const SOURCE_EXTENSIONS: [&str; 4] = ["ll", "mir", "cl", "hip"];
 
 #[derive(clap::Args)]
 pub struct DiffCommand {
-    /// Two files of assembly; or with --old and --new, sources and directories of them
+    /// Two files of assembly or code objects; or with --old and --new, sources and directories of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The compiler before the change, written as for `sim check --compiler`
@@ -38,6 +39,9 @@ pub struct DiffCommand {
 
 impl DiffCommand {
     pub fn execute(self, matches: &ArgMatches) -> Result<Status, Failure> {
+        let function = self.options.kernel.clone();
+        let target = self.options.mcpu.as_ref().and_then(Chip::target);
+        let wanted = Wanted { target, function: function.as_deref() };
         let campaign =
             |files| Campaign::new::<DiffCommand>("diff", matches, files, self.reporting, self.options);
         if let (Some(old), Some(new)) = (&self.old, &self.new) {
@@ -66,7 +70,7 @@ impl DiffCommand {
                 .to_string()
                 .into());
         };
-        let old = input::decode(old, &input::read(old)?);
+        let old = read_assembly(old, wanted)?;
         let old_text = old.text.clone();
         let page = self.html.map(|path| Page::new(path, &self.paths)).transpose()?;
         campaign(vec![new.clone()])?.against(old.clone()).run(

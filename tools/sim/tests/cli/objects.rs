@@ -27,6 +27,8 @@ fn an_object_runs_as_its_source_does() {
         }
     }
     folder.sim("run hang.o").says("hang.o (disassembled):").says("s_cbranch");
+    folder.sim("diff saxpy.s saxpy.o").exits(0);
+    folder.sim("diff saxpy.o saxpy.s").exits(0);
     folder.sim("disasm saxpy.o").exits(0).says(".amdhsa_kernel saxpy");
 }
 
