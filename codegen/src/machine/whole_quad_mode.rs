@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use isa_spec::{Implicit, Target};
 
 use crate::mir::{
-    Bank, Block, Condition, Definitions, Exit, Function, Inst, Lanes, Op, Place, Predecessors, Reg,
+    Bank, Block, Condition, Definitions, Effect, Exit, Function, Inst, Lanes, Op, Place, Predecessors, Reg,
     Registers, Site, Value, state_sources, writer_of,
 };
 use crate::{Bug, CompileError, Options};
@@ -91,6 +91,8 @@ impl Needs {
                 _ if !has_quads => Mode::Any,
                 Lanes::Exact | Lanes::PreferExact => Mode::Exact,
                 _ if !quads_follow => Mode::Exact,
+                // Helper lanes may have no address to load from.
+                lanes if lanes != Lanes::Quads && inst.effect == Effect::Load => Mode::Exact,
                 _ => Mode::Any,
             };
             modes[index] = (base, self.strict[site]);

@@ -71,3 +71,18 @@ declare void @llvm.amdgcn.raw.buffer.store.f32(float, <4 x i32>, i32, i32, i32)
 declare void @llvm.amdgcn.wqm.demote(i1)
 declare i32 @llvm.amdgcn.set.inactive.i32(i32, i32)
 declare i32 @llvm.amdgcn.strict.wwm.i32(i32)
+
+; RUN: whole-quad-mode -O0
+; CHECK: s_wqm_b64
+; CHECK: s_and_b64 exec, exec
+; CHECK: global_load_dword
+; CHECK: s_wqm_b64
+; CHECK: image_sample
+define amdgpu_ps float @a_load_that_helpers_do_not_need_runs_without_them(<8 x i32> inreg %i, <4 x i32> inreg %s, ptr addrspace(1) %p, float %x) {
+  %u = fmul float %x, 3.0
+  %late = load float, ptr addrspace(1) %p
+  %v = fadd float %x, 1.0
+  %texel = call float @llvm.amdgcn.image.sample.2d.f32.f32(i32 1, float %u, float %v, <8 x i32> %i, <4 x i32> %s, i1 false, i32 0, i32 0)
+  %sum = fadd float %texel, %late
+  ret float %sum
+}
