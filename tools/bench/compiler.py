@@ -71,6 +71,37 @@ def time_random_programs(options: argparse.Namespace) -> None:
         print_target(title, theirs / ours, 10, at_least=True)
 
 
+def long_function(instructions: int) -> str:
+    """A chain of steps of ten instructions, each a divergent `if` around a loop, with eight values live."""
+    steps = instructions // 10
+    body = "".join(
+        f"""%k{n} = extractelement <8 x i32> %kept, i32 {n % 8}
+%c{n} = icmp ult i32 %h{n}, %k{n}
+br i1 %c{n}, label %loop{n}, label %join{n + 1}
+loop{n}:
+%i{n} = phi i32 [%h{n}, %join{n}], [%j{n}, %loop{n}]
+%j{n} = mul i32 %i{n}, {2 * n + 3}
+store i32 %j{n}, ptr addrspace(1) %out
+%d{n} = icmp ult i32 %j{n}, %k{n}
+br i1 %d{n}, label %loop{n}, label %join{n + 1}
+join{n + 1}:
+%g{n} = phi i32 [%h{n}, %join{n}], [%j{n}, %loop{n}]
+%h{n + 1} = add i32 %g{n}, {n}
+"""
+        for n in range(steps)
+    )
+    head = "define i32 @f(i32 %h0, <8 x i32> %kept, ptr addrspace(1) %out) {\nbr label %join0\njoin0:\n"
+    return f"{head}{body}ret i32 %h{steps}\n}}\n"
+
+
+def time_long_functions(options: argparse.Namespace) -> None:
+    for instructions in (10_000, 100_000):
+        source = runners.FILES / f"long{instructions}.ll"
+        source.write_text(long_function(instructions))
+        command = [options.sim, "compile", source, "--mcpu", options.mcpu, "-o", source.with_suffix(".s")]
+        print(f"one function of {instructions:,} instructions: {cpu_seconds(command, options.runs):.2f} s")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", default=list(workloads.WORKLOADS))
@@ -88,6 +119,7 @@ def main() -> int:
     try:
         ratios, gains = zip(*(measure(name, options) for name in options.kernels), strict=True)
         time_random_programs(options)
+        time_long_functions(options)
     except BenchError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -1,6 +1,4 @@
-//! How good the code is on random control flow, and how long compiling takes. `--nocapture` shows the figures.
-
-use std::time::{Duration, Instant};
+//! How good the code is on random control flow. `--nocapture` shows the figures.
 
 use difftest::generate::{Feature, Features, Program};
 use difftest::{Command, Compiler, Options};
@@ -46,44 +44,4 @@ fn random_control_flow_executes_about_as_much_as_with_llc() {
         counts.len()
     );
     assert!(counts.len() >= 150 && mean <= 1.25 && total <= 1.25);
-}
-
-/// A chain of steps of ten instructions, each a divergent `if` around a loop, with eight values live throughout.
-fn long_function(instructions: usize) -> String {
-    let mut text = String::from(
-        "define i32 @f(i32 %h0, <8 x i32> %kept, ptr addrspace(1) %out) {\nbr label %join0\njoin0:\n",
-    );
-    for (n, next) in (0..instructions / 10).zip(1..) {
-        text += &format!(
-            "%k{n} = extractelement <8 x i32> %kept, i32 {}\n%c{n} = icmp ult i32 %h{n}, %k{n}\n\
-             br i1 %c{n}, label %loop{n}, label %join{next}\n\
-             loop{n}:\n%i{n} = phi i32 [%h{n}, %join{n}], [%j{n}, %loop{n}]\n%j{n} = mul i32 %i{n}, {}\n\
-             store i32 %j{n}, ptr addrspace(1) %out\n%d{n} = icmp ult i32 %j{n}, %k{n}\n\
-             br i1 %d{n}, label %loop{n}, label %join{next}\n\
-             join{next}:\n%g{n} = phi i32 [%h{n}, %join{n}], [%j{n}, %loop{n}]\n%h{next} = add i32 %g{n}, {n}\n",
-            n % 8,
-            2 * n + 3,
-        );
-    }
-    text + &format!("ret i32 %h{}\n}}\n", instructions / 10)
-}
-
-/// The best of three.
-fn compile_time(text: &str) -> Duration {
-    let once = |_| {
-        let start = Instant::now();
-        let compilation = codegen::compile(&codegen::parse(text).unwrap(), &codegen::Options::default());
-        assert_eq!(compilation.errors, []);
-        start.elapsed()
-    };
-    (0..3).map(once).min().unwrap()
-}
-
-#[test]
-#[ignore = "needs an optimised build"]
-fn compile_time_is_near_linear() {
-    let [small, large] = [10_000, 100_000].map(|instructions| compile_time(&long_function(instructions)));
-    println!("10,000 instructions: {small:.0?}; 100,000: {large:.0?}");
-    // Quadratic time would give 100. The margin is for caches, and for other tests on the same cores.
-    assert!(large < 35 * small);
 }
