@@ -154,9 +154,7 @@ def benchmark(options: argparse.Namespace) -> bool:
     print_target("sim's time over PoCL's", means.get("sim/PoCL"), 1)
     print_target("checks on over checks off", means.get("checks"), 1.3)
     print_target("gain from two threads", means.get("2 threads"), 1.8, at_least=True)
-    print_target(
-        "timing over plain, worst", max(row["timing"] for row in rows) if "timing" in means else None, 10
-    )
+    print_target("timing over plain, worst", max(columns["timing"], default=None), 10)
     if "startup" not in options.skip:
         seconds, peak = runners.one_wave(prepare("saxpy", workloads.one_wave_of_saxpy(), options))
         print_target("one wave, ms", seconds * 1e3, 5)
