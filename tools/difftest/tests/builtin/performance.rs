@@ -1,5 +1,7 @@
 //! How good the code is on random control flow. `--nocapture` shows the figures.
 
+use std::time::Duration;
+
 use difftest::generate::{Feature, Features, Program};
 use difftest::{Command, Compiler, Options};
 use isa_spec::Target;
