@@ -120,24 +120,28 @@ onPage("source text stays text", "markup", async ({ page, text }) => {
   assert.equal(await page.locator("img, .title b").count(), 0);
 });
 
-onPage("100,000 steps can be jumped through, and the cut is told", "long", async ({ page, text, step, press }) => {
-  assert.match(await text(".findings"), /the trace is cut after step 100,000/);
-  await press("End");
-  assert.equal(await step(), "100,000");
-  await press(..."--------");
-  // The time that the script takes to draw each frame, while the cursor jumps about the whole trace.
-  const times = await page.evaluate(async () => {
-    const [input, spent] = [document.querySelector(".step-number"), []];
-    for (let jump = 1; jump <= 60; jump += 1) {
-      let start;
-      requestAnimationFrame(() => (start = performance.now()));
-      input.value = String((jump * 7919) % 100000);
-      input.dispatchEvent(new Event("change"));
-      await new Promise(requestAnimationFrame);
-      spent.push(performance.now() - start);
-    }
-    return spent.sort((a, b) => a - b);
-  });
-  console.log(`median frame: ${times[30].toFixed(1)} ms`);
-  assert.equal(await step(), ((60 * 7919) % 100000).toLocaleString("en"));
-});
+onPage(
+  "100,000 steps can be jumped through, and the cut is told",
+  "long",
+  async ({ page, text, step, press }) => {
+    assert.match(await text(".findings"), /the trace is cut after step 100,000/);
+    await press("End");
+    assert.equal(await step(), "100,000");
+    await press(..."--------");
+    // The time that the script takes to draw each frame, while the cursor jumps about the whole trace.
+    const times = await page.evaluate(async () => {
+      const [input, spent] = [document.querySelector(".step-number"), []];
+      for (let jump = 1; jump <= 60; jump += 1) {
+        let start;
+        requestAnimationFrame(() => (start = performance.now()));
+        input.value = String((jump * 7919) % 100000);
+        input.dispatchEvent(new Event("change"));
+        await new Promise(requestAnimationFrame);
+        spent.push(performance.now() - start);
+      }
+      return spent.sort((a, b) => a - b);
+    });
+    console.log(`median frame: ${times[30].toFixed(1)} ms`);
+    assert.equal(await step(), ((60 * 7919) % 100000).toLocaleString("en"));
+  },
+);
