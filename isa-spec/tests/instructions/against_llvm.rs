@@ -51,7 +51,7 @@ fn difference(source: &str, theirs: Option<Assembled>, target: &'static Target) 
 fn differences(
     lines: &[String],
     target: &'static Target,
-    is_known: fn(&str, &Difference) -> bool,
+    is_known: impl Fn(&str, &Difference) -> bool,
 ) -> Vec<String> {
     let mut prelude = String::new();
     let mut differences = Vec::new();
@@ -137,7 +137,17 @@ fn every_row_is_on_the_chips_that_llvm_says() {
         }
     }
     let lines = Vec::from_iter(lines);
-    assert_none(&CHIPS.map(|name| differences(&lines, chip(name), is_shorter_alias)).concat());
+    let differences_on = |name: &str| {
+        // llc-19 writes these for gfx942 and llvm-mc-19 takes them. Later releases do neither.
+        let is_from_llvm_19 = |line: &str| {
+            matches!(name, "gfx942" | "gfx9-4-generic")
+                && matches!(line, "buffer_wbinvl1" | "buffer_wbinvl1_vol")
+        };
+        differences(&lines, chip(name), |line: &str, difference: &Difference| {
+            is_shorter_alias(line, difference) || *difference == Difference::WeAccept && is_from_llvm_19(line)
+        })
+    };
+    assert_none(&CHIPS.map(differences_on).concat());
 }
 
 #[test]
