@@ -1,7 +1,7 @@
 //! Compares what the code left with what the IR allows: memory, the result, and exports.
 
 use codegen::ir::{CallingConv, Linkage};
-use isa_spec::{Program, Reg, RegFile};
+use isa_spec::{Program, Reg, RegFile, Spec};
 use simulator::{Dispatch, Group, MemorySnapshot, graphics};
 
 use super::convention::{Field, Filling, Location};
@@ -354,7 +354,9 @@ impl Comparer<'_> {
             Some(export) => export.lanes == outcome.survivors,
             None => outcome.exports.is_empty() && !self.stage.placement.result.is_empty(),
         };
-        if is_told && self.stage.function.calling_conv == CallingConv::Pixel {
+        // A chip with no exports cannot say that all were killed.
+        let can_tell = Spec::find("exp", self.inputs.target).is_some();
+        if is_told && can_tell && self.stage.function.calling_conv == CallingConv::Pixel {
             self.value(Spot::Survivors, 64, outcome.survivors.into(), (wave.surviving_pixels(), 0));
         }
     }

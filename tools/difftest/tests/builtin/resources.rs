@@ -113,3 +113,29 @@ fn an_export_that_no_lane_reaches_does_not_kill_the_others() {
     );
     assert_right(&check(&text, "gfx900", OptLevel::O0, 2));
 }
+
+#[test]
+fn killing_every_pixel_is_right_on_a_chip_with_no_exports() {
+    let text = "
+        define amdgpu_ps float @f(ptr addrspace(1) inreg %out, float %x) {
+          store i32 7, ptr addrspace(1) %out
+          call void @llvm.amdgcn.kill(i1 false)
+          ret float %x
+        }
+        declare void @llvm.amdgcn.kill(i1)";
+    assert_right(&check(text, "gfx90a", OptLevel::O1, 2));
+}
+
+#[test]
+fn a_sine_beyond_the_range_of_older_chips_may_be_anything() {
+    let text = "
+        define float @f(ptr addrspace(1) %out) {
+          store i32 7, ptr addrspace(1) %out
+          %sine = call float @llvm.amdgcn.sin.f32(float 300.25)
+          ret float %sine
+        }
+        declare float @llvm.amdgcn.sin.f32(float)";
+    for chip in ["gfx600", "gfx900"] {
+        assert_right(&check(text, chip, OptLevel::O0, 1));
+    }
+}

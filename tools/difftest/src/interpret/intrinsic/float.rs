@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use codegen::ir::{BinaryOp, CastOp, ConstantData, Flags, FloatPredicate};
+use isa_spec::Generation;
 
 use super::Handled;
 use crate::interpret::Stop;
@@ -266,10 +267,16 @@ impl Cx<'_, '_> {
                 self.map_real(|real, [value]| real.library(value, "log", f64::log2, Slope::Monotonic))
             }
             "exp2" => self.map_real(|real, [value]| real.library(value, name, f64::exp2, Slope::Monotonic)),
-            "sin" => self
-                .map_real(|real, [turns]| real.library(turns, name, |turns| (TAU * turns).sin(), Slope::Any)),
-            "cos" => self
-                .map_real(|real, [turns]| real.library(turns, name, |turns| (TAU * turns).cos(), Slope::Any)),
+            "sin" | "cos" => {
+                let function: Unary = if name == "sin" { f64::sin } else { f64::cos };
+                // Before gfx9, the hardware's range ends at 256 turns.
+                let is_limited = self.world.inputs.target.generation < Generation::Gfx9;
+                self.map_real(|real, [turns]| {
+                    let result = real.library(turns, name, |turns| function(TAU * turns), Slope::Any);
+                    let is_outside = is_limited && real.input.value(turns.bits).abs() > 256.0;
+                    if is_outside { result.left_open(real.output.width()) } else { result }
+                })
+            }
             "fract" => self.map_real(|real, value| {
                 let below_one = real.output.value(real.output.nearest(1.0) - 1);
                 real.exact(value, Slope::Any, |[x]| {
