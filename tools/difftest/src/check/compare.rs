@@ -355,7 +355,7 @@ impl Comparer<'_> {
             None => outcome.exports.is_empty() && !self.stage.placement.result.is_empty(),
         };
         // A chip with no exports cannot say that all were killed.
-        let can_tell = Spec::find("exp", self.inputs.target).is_some();
+        let can_tell = outcome.survivors != 0 || Spec::find("exp", self.inputs.target).is_some();
         if is_told && can_tell && self.stage.function.calling_conv == CallingConv::Pixel {
             self.value(Spot::Survivors, 64, outcome.survivors.into(), (wave.surviving_pixels(), 0));
         }
