@@ -31,6 +31,8 @@ pub enum Kind {
     Verifier,
     CompilerCrash,
     SourceUndefined,
+    /// The new code takes more cycles than the user allows.
+    Slowdown,
 }
 
 impl Kind {
@@ -52,6 +54,7 @@ impl Kind {
             Kind::Verifier => "verifier",
             Kind::CompilerCrash => "compiler-crash",
             Kind::SourceUndefined => "source-undefined",
+            Kind::Slowdown => "slowdown",
         }
     }
 

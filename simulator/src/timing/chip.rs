@@ -1,6 +1,7 @@
 //! Chip models: the numbers that the cycle model needs, read from RON. docs/timing.md explains each.
 
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 use isa_spec::{Cost, Family, Feature, Target};
 use ron::Value;
@@ -185,7 +186,10 @@ impl Chip {
     }
 
     pub fn built_in(name: &str) -> Option<Chip> {
-        Some(Chip::parse(built_in_text(name)?).expect("the built-in chips are valid"))
+        static PARSED: [OnceLock<Chip>; BUILT_IN.len()] = [const { OnceLock::new() }; _];
+        let index = built_in_index(name)?;
+        let parse = || Chip::parse(BUILT_IN[index].1).expect("the built-in chips are valid");
+        Some(PARSED[index].get_or_init(parse).clone())
     }
 
     /// The built-in chip that is a processor, or else is most like it.
@@ -257,8 +261,8 @@ fn check_range<T: PartialOrd + std::fmt::Display>(
     require(range.contains(&value), format!("`{field}` is {value}, and must be from {least} to {most}"))
 }
 
-fn built_in_text(name: &str) -> Option<&'static str> {
-    BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, text)| text)
+fn built_in_index(name: &str) -> Option<usize> {
+    BUILT_IN.iter().position(|(known, _)| known.eq_ignore_ascii_case(name))
 }
 
 /// The fields of a file, laid over those of the chip that it is like.
@@ -281,10 +285,10 @@ fn fields(text: &str) -> Result<Value, ChipError> {
     }
     let Some(like) = take("like") else { return Ok(Value::Map(map)) };
     let names = || Chip::names().collect::<Vec<_>>().join(", ");
-    let base = like.into_rust::<String>().ok().and_then(|name| built_in_text(&name));
+    let base = like.into_rust::<String>().ok().and_then(|name| built_in_index(&name));
     let base = base.ok_or_else(|| ChipError(format!("`like` must name a built-in chip: {}", names())))?;
     require(map.get(&Value::String("name".into())).is_some(), "it has no `name`")?;
-    Ok(overlay(fields(base)?, Value::Map(map)))
+    Ok(overlay(fields(BUILT_IN[base].1)?, Value::Map(map)))
 }
 
 fn overlay(base: Value, changes: Value) -> Value {

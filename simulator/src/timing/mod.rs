@@ -28,9 +28,10 @@ pub(crate) use footprint::Lookouts;
 pub use occupancy::{Limit, Occupancy};
 pub use report::{CacheUse, LineTiming, Span, Stall, Timeline, Timing, Wait};
 
+use crate::check::race::Races;
 use crate::made_up::Inputs;
 use crate::report::{Finding, Kind, Progress, Report};
-use crate::{Dispatch, Launch, LaunchError};
+use crate::{Dispatch, Execution, Launch, LaunchError, MemorySnapshot};
 use feed::{Feed, Halt};
 use memory::{Hierarchy, Throttle};
 use report::Tally;
@@ -88,31 +89,48 @@ impl Rerun {
             report.notes.push("the run is not timed, since it did not come to a proper end".into());
             return Ok(());
         }
-        let _span = tracing::info_span!("timing").entered();
-        let Rerun { launch, request: Request { chip, timeline } } = self;
-        let chip = chip.unwrap_or_else(|| Chip::for_target(program.target));
-        if !chip.processors.iter().any(|name| name == program.target.name) {
-            let (code, chip) = (program.target.name, &chip.name);
-            report.notes.push(format!("the code is for {code}, and is timed as if {chip} ran it"));
-        }
-        let patience =
-            report.instructions.saturating_mul(4).saturating_add(launch.max_steps.unwrap_or(SPINNING));
-        let mut dispatch = Dispatch::with_inputs(program, launch, inputs)?;
-        dispatch.timing = Some(Lookouts::new(&chip));
-        match measure(&dispatch, &chip, (patience, Tally::new(timeline)), progress) {
-            Ok(timing) => report.timing = Some(timing),
+        let Rerun { launch, request } = self;
+        let patience = patience(report.instructions, &launch);
+        match measure(&mut Dispatch::with_inputs(program, launch, inputs)?, &request, patience, progress) {
+            Ok(timing) => {
+                report.notes.extend(timing.note());
+                report.timing = Some(timing);
+            }
             Err(finding) => report.findings.push(*finding),
         }
         Ok(())
     }
 }
 
+impl Dispatch<'_> {
+    /// If its launch asks for that, times a dispatch that has been executed to its end from the memory `before`.
+    /// It has no checks afterwards.
+    pub fn time_again(
+        &mut self,
+        launch: &Launch,
+        before: &MemorySnapshot,
+        execution: &Execution,
+    ) -> Option<Result<Timing, Box<Finding>>> {
+        let request = launch.timing.as_ref()?;
+        self.restore_memory(before);
+        (self.checks, self.races) = (false, Races::default());
+        Some(measure(self, request, patience(execution.instructions, launch), &Progress::default()))
+    }
+}
+
+fn patience(untimed_instructions: u64, launch: &Launch) -> u64 {
+    untimed_instructions.saturating_mul(4).saturating_add(launch.max_steps.unwrap_or(SPINNING))
+}
+
 fn measure(
-    dispatch: &Dispatch,
-    chip: &Chip,
-    (patience, tally): (u64, Tally),
+    dispatch: &mut Dispatch,
+    request: &Request,
+    patience: u64,
     progress: &Progress,
 ) -> Result<Timing, Box<Finding>> {
+    let _span = tracing::info_span!("timing").entered();
+    let chip = &request.chip.clone().unwrap_or_else(|| Chip::for_target(dispatch.program.target));
+    dispatch.timing = Some(Lookouts::new(chip));
     let mut shared = Shared {
         chip,
         occupancy: Occupancy::new(dispatch, chip).map_err(|why| Finding::new(Kind::Unsupported, why))?,
@@ -120,7 +138,7 @@ fn measure(
         feed: Feed::new(dispatch, chip, patience),
         memory: Hierarchy::new(chip),
         dispatcher: Throttle::default(),
-        tally,
+        tally: Tally::new(request.timeline),
     };
     match run(&mut shared, progress) {
         Ok(units) => Ok(Timing::new(shared, &units)),

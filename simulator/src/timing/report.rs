@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use strum::VariantArray;
+
 use super::cache::Cache;
 use super::plan::{Alu, Path, Plans, TURN, Work};
 use super::unit::{ComputeUnit, SIMDS};
@@ -9,7 +11,7 @@ use super::{Occupancy, Shared};
 use crate::lanes::LANES;
 
 /// Why a wave does not issue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
 pub enum Stall {
     /// Other waves have the unit.
     VectorAlu,
@@ -29,26 +31,6 @@ pub enum Stall {
     Dependency,
     /// `s_nop` and `s_sleep`.
     Nop,
-}
-
-impl Stall {
-    pub const ALL: [Stall; 12] = {
-        use Stall::*;
-        [
-            VectorAlu,
-            ScalarAlu,
-            MatrixUnit,
-            LdsQueue,
-            MemoryQueue,
-            VectorMemory,
-            Lds,
-            ScalarMemory,
-            Barrier,
-            Branch,
-            Dependency,
-            Nop,
-        ]
-    };
 }
 
 /// What all waves together did on one line of the source.
@@ -127,6 +109,8 @@ fn push_bounded<T>(items: &mut Vec<T>, item: T) -> bool {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Timing {
     pub chip: String,
+    /// The processor that the code is for, if the chip is not one.
+    pub stands_in_for: Option<&'static str>,
     pub clock_mhz: u32,
     /// From the launch of the first wave to the end of the last.
     pub cycles: u64,
@@ -147,7 +131,7 @@ pub struct Timing {
 /// What is counted as the model runs.
 #[derive(Default)]
 pub(super) struct Tally {
-    pub stalls: [u64; Stall::ALL.len()],
+    pub stalls: [u64; Stall::VARIANTS.len()],
     pub timeline: Option<Timeline>,
     pub groups: u64,
     wave_cycles: u64,
@@ -174,9 +158,11 @@ impl Timing {
         let lines = lines(&shared);
         let stalls = stalls(&shared);
         let (utilisation, caches) = (utilisation(&shared, units), caches(&shared, units));
+        let processor = shared.feed.dispatch().program.target.name;
         let Shared { chip, occupancy, tally, .. } = shared;
         Timing {
             chip: chip.name.clone(),
+            stands_in_for: chip.processors.iter().all(|name| name != processor).then_some(processor),
             clock_mhz: chip.clock_mhz,
             cycles: tally.end,
             occupancy,
@@ -189,6 +175,16 @@ impl Timing {
             lines,
             timeline: tally.timeline,
         }
+    }
+
+    pub fn note(&self) -> Option<String> {
+        let chip = &self.chip;
+        self.stands_in_for.map(|code| format!("the code is for {code}, and is timed as if {chip} ran it"))
+    }
+
+    /// The cycles in which waves issued, summed.
+    pub fn issue_cycles(&self) -> u64 {
+        self.lines.iter().map(|line| line.issue_cycles).sum()
     }
 
     pub fn seconds(&self) -> f64 {
@@ -258,7 +254,7 @@ fn stalls(shared: &Shared) -> Vec<(Stall, u64)> {
             stalls[cause as usize] += plan.runs * u64::from(cycles);
         }
     }
-    Stall::ALL.into_iter().zip(stalls).collect()
+    Stall::VARIANTS.iter().copied().zip(stalls).collect()
 }
 
 fn shared_cache_name(level: usize) -> String {

@@ -14,8 +14,8 @@ mod interpret;
 mod reduce;
 
 pub use check::{
-    Blame, Change, CheckError, FunctionReport, Located, MAX_STEPS, Options, Side, Subject, Text, bisect,
-    check, check_module, diff_assembly, diff_file, diff_ir, record,
+    Blame, Change, CheckError, Cycles, FunctionReport, Located, MAX_STEPS, Options, Side, Subject, Text,
+    Timed, bisect, check, check_module, diff_assembly, diff_file, diff_ir, record,
 };
 pub use compiler::{Command, Compiler, Dialect, compile_finding};
 pub use inputs::{Inputs, Survey};

@@ -11,7 +11,7 @@ use clap::ArgMatches;
 use difftest::{CheckError, FunctionReport, Options, Side};
 use isa_spec::Wanted;
 use simulator::{Verdict, limits};
-use view::{CheckView, Diagnostic, JsonLine, Junit, Source, Summary};
+use view::{CheckView, Diagnostic, JsonLine, Junit, Ranking, Source, Summary};
 
 use crate::baseline::Baseline;
 use crate::console::{self, Failure, Status};
@@ -71,7 +71,19 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// For a command that has no use for cycles.
     pub fn new(options: LaunchOptions, files: &[PathBuf]) -> Result<Setup, Failure> {
+        if options.timing || options.chip.is_some() {
+            return Err("--timing and --chip are options of `sim run`, `check` and `diff` only"
+                .to_string()
+                .into());
+        }
+        let mut setup = Setup::with_timing(options, files)?;
+        setup.options.launch.timing = None;
+        Ok(setup)
+    }
+
+    fn with_timing(options: LaunchOptions, files: &[PathBuf]) -> Result<Setup, Failure> {
         let mut plan = Plan::for_comparison(options, files)?;
         if let Some(refusal) = plan.chip.as_ref().and_then(Chip::refusal) {
             return Err(Failure::unsupported(refusal, None));
@@ -119,11 +131,15 @@ struct Session {
     /// The start of a replay's command, and its options.
     subcommand: String,
     replayed: Vec<String>,
+    /// The options that choose the launches, for findings that no one launch gives.
+    launches: Vec<String>,
     has_several_files: bool,
     /// If the files are assembly, what they are compared with.
     old: Option<Source>,
     baseline: Baseline,
     summary: Summary,
+    /// If two versions are timed.
+    ranking: Option<Ranking>,
     junit: Junit,
     /// Of files that lack the function asked for.
     misses: usize,
@@ -137,7 +153,7 @@ impl Campaign {
         reporting: Reporting,
         options: LaunchOptions,
     ) -> Result<Campaign, Failure> {
-        let mut setup = Setup::new(options, &files)?;
+        let mut setup = Setup::with_timing(options, &files)?;
         setup.options.launches = reporting.launches;
         let inputs = files.iter().chain(&reporting.baseline).filter_map(|path| path.canonicalize().ok());
         if let Some(path) = &reporting.junit
@@ -150,10 +166,12 @@ impl Campaign {
         let session = Session {
             subcommand: subcommand.into(),
             replayed: replay_options::<Command>(matches),
+            launches: replay::chosen_options::<Command>(matches, |id| ["seed", "launches"].contains(&id)),
             has_several_files: files.len() > 1,
             old: None,
             baseline: reporting.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default(),
             summary: Summary::default(),
+            ranking: (subcommand == "diff" && setup.options.launch.timing.is_some()).then(Ranking::default),
             junit: Junit::new(&format!("sim {subcommand}")),
             misses: 0,
             reporting,
@@ -200,6 +218,9 @@ impl Campaign {
         }
         if !session.reporting.json && (session.summary.functions() > 1 || session.has_several_files) {
             console::print(&session.summary.to_string())?;
+        }
+        if let Some(ranking) = session.ranking.as_ref().filter(|_| !session.reporting.json) {
+            console::print(&ranking.to_string())?;
         }
         if let Some(path) = &session.reporting.junit {
             fs::write(path, session.junit.to_xml()?)
@@ -290,7 +311,9 @@ impl Session {
         for report in reports {
             let (is_ok, is_known) =
                 (report.verdict() == Verdict::Ok, self.baseline.lists(&source.name, report));
-            let replay = replay::of_report(&self.subcommand, &source.name, &self.replayed, report);
+            let launches = if report.seed.is_none() { &self.launches[..] } else { &[] };
+            let options = [&self.replayed, launches].concat();
+            let replay = replay::of_report(&self.subcommand, &source.name, &options, report);
             let assembly_name =
                 &self.save_assembly(source, report)?.unwrap_or_else(|| self.assembly_name(source, report));
             if self.reporting.json {
@@ -302,6 +325,7 @@ impl Session {
                     &CheckView { report, source, assembly_name, replay: Some(&replay), brief }.to_string(),
                 )?;
             }
+            self.ranking.iter_mut().for_each(|ranking| ranking.add(&source.name, report));
             self.summary.known += u64::from(is_known);
             status = if is_known { status } else { status.max(report.verdict().into()) };
             cases.push((report, replay, is_known));

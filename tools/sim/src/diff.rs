@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
+use difftest::FunctionReport;
 use isa_spec::Wanted;
 use view::Source;
 
@@ -29,6 +30,9 @@ pub struct DiffCommand {
     /// Write a page with the two runs side by side. Needs two files of assembly, or a single file of IR
     #[arg(long, value_name = "OUT.html")]
     html: Option<PathBuf>,
+    /// Fail if a function takes over this many percent more cycles than before; implies --timing
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    max_slowdown: Option<f64>,
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten, next_help_heading = "Compiler options")]
@@ -38,7 +42,14 @@ pub struct DiffCommand {
 }
 
 impl DiffCommand {
-    pub fn execute(self, matches: &ArgMatches) -> Result<Status, Failure> {
+    pub fn execute(mut self, matches: &ArgMatches) -> Result<Status, Failure> {
+        self.options.timing |= self.max_slowdown.is_some();
+        let limited = |mut reports: Vec<FunctionReport>| {
+            if let Some(percent) = self.max_slowdown {
+                reports.iter_mut().for_each(|report| report.limit_slowdown(percent));
+            }
+            reports
+        };
         let function = self.options.kernel.clone();
         let target = self.options.mcpu.as_ref().and_then(Chip::target);
         let wanted = Wanted { target, function: function.as_deref() };
@@ -53,8 +64,8 @@ impl DiffCommand {
             }
             return campaign(files)?.run(
                 |path, source: &Source, options| match is_ir(path) {
-                    true => difftest::diff_ir(&source.text, compilers.each_ref(), options),
-                    false => difftest::diff_file(path, compilers.each_ref(), options),
+                    true => difftest::diff_ir(&source.text, compilers.each_ref(), options).map(limited),
+                    false => difftest::diff_file(path, compilers.each_ref(), options).map(limited),
                 },
                 |source, options, reports| {
                     let runs = || page::runs_of_compilers(source, &compilers, options, reports);
@@ -74,13 +85,20 @@ impl DiffCommand {
         let old_text = old.text.clone();
         let page = self.html.map(|path| Page::new(path, &self.paths)).transpose()?;
         campaign(vec![new.clone()])?.against(old.clone()).run(
-            |_, new, options| difftest::diff_assembly([&old_text, &new.text], options),
+            |_, new, options| difftest::diff_assembly([&old_text, &new.text], options).map(limited),
             |new, options, reports| {
                 let runs = || page::runs_of_programs([&old, new], options, reports);
                 page.iter().try_for_each(|page| page.write(&runs().unwrap_or_default()))
             },
         )
     }
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    number
+        .filter(|number| (0.0..f64::INFINITY).contains(number))
+        .ok_or("expected 0 or more, such as 5 or 0.5%")
 }
 
 fn is_ir(path: &Path) -> bool {

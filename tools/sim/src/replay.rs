@@ -6,9 +6,16 @@ use difftest::FunctionReport;
 
 /// The options that were on the command line, each as one word, but for those with these ids.
 pub fn options<Command: clap::Args>(matches: &ArgMatches, left_out: &[&str]) -> Vec<String> {
+    chosen_options::<Command>(matches, |id| !left_out.contains(&id))
+}
+
+pub fn chosen_options<Command: clap::Args>(
+    matches: &ArgMatches,
+    is_chosen: impl Fn(&str) -> bool,
+) -> Vec<String> {
     let command = Command::augment_args(clap::Command::new(""));
     let mut words = Vec::new();
-    for arg in command.get_arguments().filter(|arg| !left_out.contains(&arg.get_id().as_str())) {
+    for arg in command.get_arguments().filter(|arg| is_chosen(arg.get_id().as_str())) {
         let id = arg.get_id().as_str();
         let name = arg
             .get_long()

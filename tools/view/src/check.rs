@@ -65,6 +65,9 @@ impl fmt::Display for CheckView<'_> {
                 if let Some(Change::Instructions { old, new }) = report.change {
                     write!(f, ", {}", instruction_change(old, new))?;
                 }
+                if let Some(cycles) = report.cycles() {
+                    write!(f, ", {} on {}", counted(cycles.total, "cycle"), printable(&cycles.chip))?;
+                }
                 let launches = if report.launches == 1 {
                     "1 launch".into()
                 } else {

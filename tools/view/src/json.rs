@@ -9,7 +9,7 @@ use simulator::{Finding, Report, Verdict};
 use crate::graphics::JsonGraphics;
 use crate::report::verdict_name;
 use crate::text::is_active;
-use crate::timing::JsonTiming;
+use crate::timing::{JsonCycles, JsonTiming};
 
 #[derive(Serialize)]
 pub struct JsonLine<'a> {
@@ -43,6 +43,12 @@ struct JsonCheck<'a> {
     identical: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     old_instructions: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old_cycles: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timing: Option<JsonCycles>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old_timing: Option<JsonCycles>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pass: Option<Option<&'a str>>,
 }
@@ -92,7 +98,9 @@ impl<'a> JsonLine<'a> {
             text: Some(if located.text == Text::Source { "source" } else { "assembly" }),
             ..JsonFinding::new(&located.finding)
         };
+        let (old, new) = (report.cycles_of_both().map(|[old, _]| old), report.cycles());
         JsonLine {
+            cycles: new.as_ref().map(|new| new.total),
             verdict: verdict_name(report.verdict()),
             instructions: report.instructions,
             findings: report.findings.iter().map(finding).collect(),
@@ -111,6 +119,9 @@ impl<'a> JsonLine<'a> {
                 } else {
                     None
                 },
+                old_cycles: old.as_ref().map(|old| old.total),
+                timing: new.map(JsonCycles::new),
+                old_timing: old.map(JsonCycles::new),
                 pass: None,
             }),
             ..JsonLine::not_run(file, Some(&report.name), &[])

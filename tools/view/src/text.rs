@@ -1,6 +1,6 @@
 //! Small pieces of wording, and the filter that all foreign text passes through.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 /// Whether a terminal might act on this character instead of showing it. Includes changes of direction.
 pub(crate) fn is_active(c: char) -> bool {
@@ -42,6 +42,21 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> St
         0 => first,
         more => format!("{first} and {more} more"),
     }
+}
+
+/// Each row is cells that are set flush right, and then free text.
+pub(crate) fn write_table<const N: usize>(
+    f: &mut fmt::Formatter,
+    rows: &[([String; N], String)],
+) -> fmt::Result {
+    let widths: [usize; N] =
+        std::array::from_fn(|i| rows.iter().map(|row| row.0[i].len()).max().unwrap_or(0));
+    for (cells, text) in rows {
+        let cells: String =
+            cells.iter().zip(widths).map(|(cell, width)| format!("{cell:>width$}  ")).collect();
+        writeln!(f, "{}", (cells + text).trim_end())?;
+    }
+    Ok(())
 }
 
 /// Asks whether the closest candidate was meant, if one is close.

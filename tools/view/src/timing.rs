@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use difftest::Cycles;
 use serde::Serialize;
 use simulator::timing::{Limit, LineTiming, Stall, Timing};
 
-use crate::text::grouped;
+use crate::text::{grouped, write_table};
 use crate::{Source, counted, listed, printable};
 
 const HOTTEST_LINES: usize = 5;
+pub(crate) const ISSUING: &str = "issuing";
 
 pub struct TimingView<'a> {
     pub timing: &'a Timing,
@@ -36,7 +38,7 @@ pub(crate) fn stall_names(stall: Stall) -> (&'static str, &'static str) {
     }
 }
 
-fn limit_names(limit: Limit) -> (&'static str, &'static str) {
+pub(crate) fn limit_names(limit: Limit) -> (&'static str, &'static str) {
     match limit {
         Limit::WaveSlots => ("wave_slots", "wave slots"),
         Limit::Vgprs => ("vgprs", "VGPRs"),
@@ -101,10 +103,10 @@ impl TimingView<'_> {
     }
 
     fn write_stalls(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let issuing = self.timing.lines.iter().map(|line| line.issue_cycles).sum();
+        let issuing = self.timing.issue_cycles();
         let stalls = self.timing.stalls.iter().map(|&(stall, cycles)| (stall_names(stall).1, cycles));
         let mut parts: Vec<_> =
-            stalls.chain([("issuing", issuing)]).filter(|&(_, cycles)| cycles > 0).collect();
+            stalls.chain([(ISSUING, issuing)]).filter(|&(_, cycles)| cycles > 0).collect();
         parts.sort_by_key(|&(_, cycles)| std::cmp::Reverse(cycles));
         for (index, (name, cycles)) in parts.into_iter().enumerate() {
             writeln!(
@@ -142,15 +144,8 @@ impl TimingView<'_> {
             rows.push((cells, self.source.line(line.line).unwrap_or("")));
             previous = line.line;
         }
-        let widths: [usize; 6] =
-            std::array::from_fn(|i| rows.iter().map(|row| row.0[i].len()).max().unwrap_or(0));
-        for (cells, text) in rows {
-            let cells: Vec<_> =
-                cells.iter().zip(widths).map(|(cell, width)| format!("{cell:>width$}")).collect();
-            let row = format!("{}  {}", cells.join("  "), printable(&text.replace('\t', "  ")));
-            writeln!(f, "{}", row.trim_end())?;
-        }
-        Ok(())
+        let shown = |(cells, text): (_, &str)| (cells, printable(&text.replace('\t', "  ")));
+        write_table(f, &rows.into_iter().map(shown).collect::<Vec<_>>())
     }
 }
 
@@ -185,6 +180,34 @@ pub(crate) struct JsonTiming<'a> {
     wave_cycles: u64,
     stalls: BTreeMap<&'static str, u64>,
     lines: Vec<JsonLineTiming>,
+}
+
+/// The sums over the launches of one version of a function.
+#[derive(Serialize)]
+pub(crate) struct JsonCycles {
+    chip: String,
+    waves_per_simd: f64,
+    limited_by: &'static str,
+    vgprs: u32,
+    sgprs: u32,
+    lds_bytes: u32,
+    wave_cycles: u64,
+    stalls: BTreeMap<&'static str, u64>,
+}
+
+impl JsonCycles {
+    pub(crate) fn new(Cycles { chip, issuing, stalls, occupancy, .. }: Cycles) -> Self {
+        JsonCycles {
+            chip,
+            waves_per_simd: occupancy.waves_per_simd(),
+            limited_by: limit_names(occupancy.limit).0,
+            vgprs: occupancy.vgprs,
+            sgprs: occupancy.sgprs,
+            lds_bytes: occupancy.lds_bytes,
+            wave_cycles: issuing + stalls.values().sum::<u64>(),
+            stalls: stalls.into_iter().map(|(stall, cycles)| (stall_names(stall).0, cycles)).collect(),
+        }
+    }
 }
 
 #[derive(Serialize)]

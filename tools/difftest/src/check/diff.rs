@@ -91,7 +91,9 @@ fn merge(old: FunctionReport, new: FunctionReport) -> FunctionReport {
     };
     let change = Change::Instructions { old: old.instructions, new: new.instructions };
     match (old.verdict(), new.verdict()) {
-        (Verdict::Ok, Verdict::Ok) => FunctionReport { change: Some(change), ..new },
+        (Verdict::Ok, Verdict::Ok) => {
+            FunctionReport { change: Some(change), old_timed: Some(old.timed), ..new }.with_timing_notes()
+        }
         (Verdict::Bug, Verdict::Bug) if story(&old) == story(&new) => {
             let notes = vec![format!("both are wrong in the same way: {}", new.findings[0].finding.message)];
             FunctionReport { findings: Vec::new(), seed: None, notes, ..new }

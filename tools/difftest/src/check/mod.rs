@@ -3,6 +3,7 @@
 mod bisect;
 mod compare;
 mod convention;
+mod cycles;
 mod diff;
 mod explain;
 mod programs;
@@ -22,6 +23,7 @@ use simulator::{Finding, Kind, Launch, Verdict};
 use crate::compiler::{Batch, Compiler, Dialect, Output, Source};
 use crate::interpret::Interpreter;
 pub use bisect::{Blame, bisect};
+pub use cycles::{Cycles, Timed};
 pub use diff::{diff_file, diff_ir};
 pub use programs::{MAX_STEPS, Side, diff_assembly};
 pub use record::record;
@@ -243,6 +245,6 @@ impl<'a> Checker<'a> {
             },
         };
         report.assembly = Some(assembled.text.clone());
-        Ok(report)
+        Ok(report.with_timing_notes())
     }
 }

@@ -10,7 +10,7 @@ use simulator::{
 
 use super::compare::Spot;
 use super::explain::{find_writer, number};
-use super::{Change, CheckError, FunctionReport, Located, Options};
+use super::{Change, CheckError, FunctionReport, Located, Options, Timed};
 use crate::interpret::value::each_lane;
 
 const LAUNCHES: u64 = 4;
@@ -116,11 +116,12 @@ impl Pair<'_> {
             return Ok(report);
         }
         let (request, mut counts, mut reason) = (&self.options.launch, [0; 2], None);
+        let mut timed: [Timed; 2] = Default::default();
         for seed in
             (0..self.options.launches.unwrap_or(LAUNCHES)).map(|index| request.seed.wrapping_add(index))
         {
             let launch = Launch { function: Some(name.into()), seed, threads: Some(1), ..request.clone() };
-            let runs = [Run::new(self.programs[0], &launch)?, Run::new(self.programs[1], &launch)?];
+            let mut runs = [Run::new(self.programs[0], &launch)?, Run::new(self.programs[1], &launch)?];
             match difference(&runs, &mut report.compared) {
                 Some((side, finding)) if finding.kind.verdict() == Verdict::Bug => {
                     return Ok(FunctionReport {
@@ -132,6 +133,9 @@ impl Pair<'_> {
                 None => {
                     report.launches += 1;
                     counts = [0, 1].map(|side| counts[side] + runs[side].execution.instructions);
+                    for (timed, run) in timed.iter_mut().zip(&mut runs) {
+                        timed.add(&launch, (&mut run.dispatch, &run.before), &run.execution);
+                    }
                 }
             }
         }
@@ -143,11 +147,9 @@ impl Pair<'_> {
             let message = "it writes no memory and exports nothing, and only its IR could say which registers are its result";
             return Ok(self.with_finding(report, Side::New, Finding::new(Kind::Unsupported, message.into())));
         }
-        Ok(FunctionReport {
-            instructions: counts[1],
-            change: Some(Change::Instructions { old: counts[0], new: counts[1] }),
-            ..report
-        })
+        let ([old_timed, timed], change) = (timed, Change::Instructions { old: counts[0], new: counts[1] });
+        let (change, old_timed) = (Some(change), Some(old_timed));
+        Ok(FunctionReport { instructions: counts[1], change, timed, old_timed, ..report }.with_timing_notes())
     }
 
     fn with_finding(&self, report: FunctionReport, side: Side, finding: Finding) -> FunctionReport {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use simulator::{Finding, Kind, Verdict};
 
-use super::Side;
+use super::{Side, Timed};
 use crate::interpret::{Stop, StopKind};
 
 /// The text that a finding's lines are in.
@@ -74,6 +74,9 @@ pub struct FunctionReport {
     /// In a comparison of two compilers or programs: how they differ if they agree, or else which the findings are about.
     pub change: Option<Change>,
     pub side: Option<Side>,
+    /// What was timed of the code, and of an old version that agrees with it.
+    pub timed: Timed,
+    pub old_timed: Option<Timed>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

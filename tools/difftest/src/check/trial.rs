@@ -350,6 +350,9 @@ impl<'a> Runner<'a, '_> {
             Some(reason) => Trial::Unsettled(reason),
             None => {
                 self.report.compared += comparison.compared;
+                if has_ended {
+                    self.report.timed.add(&inputs.launch, (&mut run.dispatch, &run.before), &run.execution);
+                }
                 Trial::Agrees { note, has_lucky_garbage: comparison.has_lucky_garbage }
             }
         };

@@ -116,8 +116,6 @@ impl Plan {
             (!options.dumps.is_empty(), "--dump"),
             (options.render.is_some(), "--render"),
             (options.stage.is_some(), "--stage"),
-            (options.timing, "--timing"),
-            (options.chip.is_some(), "--chip"),
         ];
         if let Some((_, option)) = only_for_runs.into_iter().find(|&(is_given, _)| is_given) {
             return Err(format!("{option} is an option of `sim run` only").into());
@@ -128,7 +126,7 @@ impl Plan {
                 "the launch file's expected results and outputs are not used: the IR says what is right";
             crate::console::tell(&view::Diagnostic::note(note).render(None));
         }
-        Ok(Plan { launch: Launch { render: None, timing: None, ..plan.launch }, ..plan })
+        Ok(Plan { launch: Launch { render: None, ..plan.launch }, ..plan })
     }
 
     /// The last run takes the buffers themselves, and earlier ones get copies.

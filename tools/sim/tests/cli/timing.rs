@@ -71,3 +71,48 @@ fn a_hang_is_proved_and_not_timed() {
     let outcome = Folder::new().sim("run hang.s --timeline out.json").exits(1);
     assert!(outcome.stdout.contains("hang") && outcome.stdout.contains("out.json is not written"));
 }
+
+/// Each lane stores three times its number, after some steps that change nothing.
+fn tripling(steps: &str) -> String {
+    format!(
+        "v_lshlrev_b32 v1, 2, v0\nv_mad_u32_u24 v2, v0, 3, 0\n{steps}\nglobal_store_dword v1, v2, s[0:1]\n"
+    )
+}
+
+#[test]
+fn a_slowdown_is_explained_and_can_fail() {
+    let folder = Folder::new();
+    folder.write("old.s", tripling(""));
+    folder.write("new.s", tripling("s_nop 15\nv_mov_b32 v40, 0"));
+    let diff = |files: &str, options: &str| format!("diff {files} --arg buf:u32x64 --launches 2 {options}");
+    let line = json(&folder, &diff("old.s new.s", "--timing"));
+    let [old, new] = ["old_cycles", "cycles"].map(|field| line[field].as_u64().unwrap());
+    assert_eq!(old, 2 * json(&folder, "run old.s --arg buf:u32x64 --timing")["cycles"].as_u64().unwrap());
+    assert_eq!((new - old, &line["timing"]["stalls"]["nop"]), (2 * (64 + 4), &128.into()));
+
+    let outcome = folder.sim(&diff("old.s new.s", "--timing")).exits(0);
+    outcome.says("s_nop and s_sleep +").says("occupancy 10 -> 5 (VGPRs)").says("1 slower, 0 faster");
+    let failure = folder.sim(&diff("old.s new.s", "--max-slowdown 1%")).exits(1);
+    failure.says("slowdown").says("--max-slowdown '1%'").says("--launches 2");
+    folder.sim(&diff("old.s new.s", "--max-slowdown 50")).exits(0);
+    folder.sim(&diff("new.s old.s", "--max-slowdown 0")).exits(0).says("0 slower, 1 faster");
+    folder.sim(&diff("old.s new.s", "--max-slowdown nan")).refuses("0 or more");
+
+    folder.write("huge.s", tripling("v_mov_b32 v200, 0"));
+    let huge = "diff old.s huge.s --arg buf:u32x1024 --group-size 1024 --max-slowdown 5";
+    folder.sim(huge).exits(3).says("does not fit in a compute unit");
+}
+
+#[test]
+fn compilers_are_timed_on_the_launches_that_the_ir_settles() {
+    let folder = Folder::new();
+    folder.write("k.ll", "define i32 @f(i32 %x) {\n  %y = add i32 %x, 1\n  ret i32 %y\n}");
+    let dawdling = r#""$SIM" compile - <"$1" | awk '/s_setpc_b64/ { print "s_nop 7" } { print }'"#;
+    let diff = |line| folder.with_script(dawdling, line, &["--old", "builtin", "--new", "sh cc.sh {in}"]);
+    let line = &diff("diff k.ll --timing --launches 3 --json").exits(0).json()[0];
+    let [old, new] = ["old_cycles", "cycles"].map(|field| line[field].as_u64().unwrap());
+    assert_eq!(json(&folder, "check k.ll --timing --launches 3")["cycles"], old);
+    assert_eq!(new - old, 3 * 32);
+    diff("diff k.ll --max-slowdown 0").exits(1).says("slowdown");
+    folder.sim("bisect k.ll --timing").refuses("`check` and `diff` only");
+}
