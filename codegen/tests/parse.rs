@@ -175,6 +175,36 @@ fn absurd_input_names_the_limit() {
 }
 
 #[test]
+fn short_forms_cannot_stand_for_far_more_than_the_text() {
+    let many = |form: &str| (0..3000).map(|n| form.replace('N', &n.to_string())).collect::<String>();
+    let items = format!(
+        "declare void @g()\nattributes #0 = {{ {} }}\n!0 = !{{ {} i32 0, i32 1 }}\n",
+        many("\"aN\" "),
+        many("i32 N, ")
+    );
+    for line in [
+        "add <65536 x i32> splat (i32 N), poison\n",
+        "add i65536 N, 1\n",
+        "shufflevector <2 x i8> poison, <2 x i8> poison, <65536 x i32> zeroinitializer\n",
+        "call void @g() #0\n",
+        "load i32, ptr null, !range !0\n",
+        "call i32 @llvm.read_register.i32(metadata !0)\n",
+    ] {
+        let module = |body: String| format!("{items}define void @f() {{\n{body}ret void\n}}");
+        parse(&module(line.replace('N', "1"))).unwrap();
+        assert!(error(&module(many(line))).contains("expand past this file's limit"), "{line}");
+    }
+    let alias = |n: u32| {
+        format!(
+            "@a{} = alias i8, ptr getelementptr (i8, ptr @a{n}, i64 ptrtoint (ptr @a{n} to i64))\n",
+            n + 1
+        )
+    };
+    let doubling: String = (0..40).map(alias).collect();
+    assert!(error(&format!("@a0 = global i8 0\n{doubling}")).ends_with("written out is 1024 tokens"));
+}
+
+#[test]
 fn an_extract_keeps_what_the_function_needs_on_its_old_lines() {
     let text = Extractor::new(VARIETY).unwrap().functions(&["calls"]).unwrap();
     let (whole, part) = (parse(VARIETY).unwrap(), parse(&text).unwrap());

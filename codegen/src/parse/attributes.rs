@@ -134,6 +134,7 @@ impl Parser<'_, '_> {
                     // LLVM takes a group that is not defined as empty.
                     if let Some(item) = self.outline.find(token) {
                         let group = self.attribute_group(item)?;
+                        self.expand(token, group.keywords.len() + group.strings.len())?;
                         attributes.keywords.extend(group.keywords);
                         attributes.strings.extend(group.strings);
                     }

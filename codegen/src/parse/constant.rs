@@ -14,6 +14,10 @@ impl Parser<'_, '_> {
 
     pub(super) fn constant(&mut self, ty: Type) -> Result<Constant> {
         let token = self.peek();
+        if let TypeData::Int(bits @ 65..) = self.module.pool[ty] {
+            // Each digit is multiplied into every word.
+            self.expand(token, bits as usize / 64 * token.text.len().div_ceil(16))?;
+        }
         let pool = &mut self.module.pool;
         let constant = match (token.kind, token.text, &pool[ty]) {
             (_, _, TypeData::Void) => return Err(self.error(token, "a value cannot be `void`")),
@@ -78,6 +82,7 @@ impl Parser<'_, '_> {
             ("splat", TypeData::Vector { element, count }) => {
                 self.next();
                 let member = self.parenthesized(|parser| parser.member_constant(element))?;
+                self.expand(first, count as usize)?;
                 ConstantData::Members(vec![member; count as usize].into())
             }
             ("dso_local_equivalent" | "no_cfi", _) => {
@@ -142,7 +147,7 @@ impl Parser<'_, '_> {
         let (data, space) = match self.known.get(&item) {
             Some(&Known::Function(id)) => (ConstantData::Function(id), AddressSpace::FLAT),
             Some(&Known::Variable(id)) => (ConstantData::Global(id), self.module.globals[id].space),
-            Some(&Known::Alias(target)) => return Ok(target),
+            Some(&Known::Alias(target, size)) => return self.expand(name, size).map(|()| target),
             Some(_) => return Err(self.error(name, "this alias leads back to itself")),
             None => return self.nested(|parser| parser.alias(item)),
         };

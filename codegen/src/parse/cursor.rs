@@ -7,6 +7,10 @@ use super::{ParseError, Parser, Result};
 use crate::ir::Name;
 
 pub(super) const MAX_DEPTH: u32 = 64;
+/// A few tokens can stand for much, as a splat or an attribute group does. This is how many elements, attributes
+/// and tokens all such short forms may give: a fixed number, and some for each token of the text.
+const EXPANSION: usize = 1 << 21;
+const EXPANSION_PER_TOKEN: usize = 16;
 
 impl<'t> Parser<'_, 't> {
     pub(super) fn peek(&self) -> Token<'t> {
@@ -126,6 +130,17 @@ impl<'t> Parser<'_, 't> {
         let value = read(self);
         self.depth -= 1;
         value
+    }
+
+    /// Counts what a short form stands for, within the limit on that.
+    pub(super) fn expand(&mut self, place: Token, size: usize) -> Result<()> {
+        let limit = EXPANSION + EXPANSION_PER_TOKEN * self.outline.tokens.len();
+        self.expanded += size;
+        if self.expanded > limit {
+            let forms = "splats, wide numbers, aliases, attribute groups and metadata";
+            return Err(self.error(place, format!("{forms} expand past this file's limit of {limit} items")));
+        }
+        Ok(())
     }
 
     /// Reads at another token, and comes back.

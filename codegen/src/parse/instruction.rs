@@ -144,6 +144,7 @@ impl Parser<'_, '_> {
             (0..count).map(index_at).collect::<Option<Box<[_]>>>()
         });
         let indices = indices.ok_or_else(|| self.error(token, "a mask is a constant vector of `i32`"))?;
+        self.expand(token, indices.len())?;
         let types = &mut self.module.pool.types;
         let ty = types.vector(types.scalar(source), indices.len() as u32);
         Ok(inst(Op::ShuffleVector(indices), ty, &[first, second]))

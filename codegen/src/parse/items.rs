@@ -6,6 +6,8 @@ use super::outline::ItemKind;
 use super::{Known, Parser, Result};
 use crate::ir::{AddressSpace, Constant, Function, FunctionId, Global, GlobalId, Linkage, Name, Param, Type};
 
+const MAX_ALIAS_TOKENS: usize = 1024;
+
 /// What comes before `global`, `alias` or a calling convention.
 #[derive(Default)]
 struct Prefix {
@@ -151,9 +153,25 @@ impl<'t> Parser<'_, 't> {
             }
             Ok((name, target))
         })?;
-        self.known.insert(item, Known::Alias(target));
+        self.known.insert(item, Known::Alias(target, self.alias_size(item)?));
         self.module.aliases.push((name, target));
         Ok(target)
+    }
+
+    /// Whoever walks a constant sees each alias in it written out, however often it is there.
+    fn alias_size(&self, item: usize) -> Result<usize> {
+        let tokens = &self.outline.tokens[self.outline.items[item].tokens.clone()];
+        let size_of = |token: &Token| match self.outline.find(*token).and_then(|item| self.known.get(&item)) {
+            Some(&Known::Alias(_, size)) => size,
+            _ => 1,
+        };
+        match tokens.iter().map(size_of).sum() {
+            size @ ..=MAX_ALIAS_TOKENS => Ok(size),
+            _ => Err(self.error(
+                tokens[0],
+                format!("the limit for an alias written out is {MAX_ALIAS_TOKENS} tokens"),
+            )),
+        }
     }
 
     fn alias_target(&mut self) -> Result<Constant> {

@@ -34,11 +34,11 @@ impl Parser<'_, '_> {
             if is_reference { self.outline.items[self.find_item(token)?].tokens.start + 2 } else { position };
         self.read_at(start, |parser| {
             parser.eat("distinct");
-            if parser.eat("!") && parser.eat("{") {
-                parser.list("}", Self::metadata_operand)
-            } else {
-                Ok(Vec::new())
+            if !(parser.eat("!") && parser.eat("{")) {
+                return Ok(Vec::new());
             }
+            let operands = parser.list("}", Self::metadata_operand)?;
+            parser.expand(token, parser.position - start).map(|()| operands)
         })
     }
 

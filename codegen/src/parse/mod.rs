@@ -57,6 +57,7 @@ pub fn parse(text: &str) -> Result<Module> {
         outline: &outline,
         position: 0,
         depth: 0,
+        expanded: 0,
         module: Module::default(),
         known: FxHashMap::default(),
         body: Body::default(),
@@ -72,7 +73,8 @@ enum Known {
     InProgress,
     Function(FunctionId),
     Variable(GlobalId),
-    Alias(Constant),
+    /// With the tokens that it stands for, through other aliases too.
+    Alias(Constant, usize),
     Type(Type),
     Attributes(Attributes),
 }
@@ -83,6 +85,8 @@ struct Parser<'o, 't> {
     position: usize,
     /// How many types and constants enclose the next token.
     depth: u32,
+    /// What short forms have stood for so far.
+    expanded: usize,
     module: Module,
     /// By the index of the item.
     known: FxHashMap<usize, Known>,
