@@ -2,7 +2,9 @@
 
 use crate::{Flag, FormKind, Generation, Implicit, Spec, Target};
 
+/// SGPRs, VGPRs or AGPRs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum RegFile {
     Scalar,
     Vector,
@@ -14,29 +16,43 @@ pub enum RegFile {
 /// Named scalar registers have the same index on every chip, whatever their encoding there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reg {
+    /// The kind of register.
     pub file: RegFile,
+    /// The first of the run.
     pub index: u16,
+    /// The length of the run.
     pub count: u8,
 }
 
 impl Reg {
+    /// Where flat instructions find the wave's scratch.
     pub const FLAT_SCRATCH: Reg = Reg::scalar(104, 2);
+    /// The lane mask that short encodings compare and carry into.
     pub const VCC: Reg = Reg::scalar(106, 2);
+    /// The trap handler's temporaries.
     pub const TTMP: Reg = Reg::scalar(108, 16);
+    /// The implicit operand of LDS, indexing and message instructions.
     pub const M0: Reg = Reg::scalar(124, 1);
+    /// The lanes that are switched on.
     pub const EXEC: Reg = Reg::scalar(126, 2);
+    /// The lanes to replay after a page fault.
     pub const XNACK_MASK: Reg = Reg::scalar(128, 2);
+    /// The address of the trap handler.
     pub const TBA: Reg = Reg::scalar(130, 2);
+    /// The address of the trap handler's memory.
     pub const TMA: Reg = Reg::scalar(132, 2);
 
+    /// `s[index:index + count - 1]`.
     pub const fn scalar(index: u16, count: u8) -> Reg {
         Reg { file: RegFile::Scalar, index, count }
     }
 
+    /// `v[index:index + count - 1]`.
     pub const fn vector(index: u16, count: u8) -> Reg {
         Reg { file: RegFile::Vector, index, count }
     }
 
+    /// Whether any register is in both runs.
     pub fn overlaps(self, other: Reg) -> bool {
         let end = |reg: Reg| reg.index + u16::from(reg.count);
         self.file == other.file && self.index < end(other) && other.index < end(self)
@@ -52,6 +68,7 @@ impl Reg {
 
 /// A read-only source that is not a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum Special {
     Scc,
     Vccz,
@@ -64,15 +81,19 @@ pub enum Special {
     LdsDirect,
 }
 
+/// What an operand names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
+    /// One register or a tuple.
     Reg(Reg),
     /// The bits that the instruction sees, at the operand's width: inline constants and literals are
     /// already widened as hardware widens them, and relocations are applied. Offsets are sign-extended.
     Const(u64),
+    /// Such as `src_scc`.
     Special(Special),
     /// The address that a branch goes to.
     Address(u64),
+    /// `off`: the operand is not used.
     Off,
 }
 
@@ -86,8 +107,11 @@ pub enum Role {
     /// Sources in the order written, so the literal of `v_madmk` is `Src1`, and the mask of
     /// `v_cndmask` and a carry-in are `Src2`. The register of `s_cmpk` and `s_setreg` is `Src0`.
     Src0,
+    /// The second source.
     Src1,
+    /// The third source.
     Src2,
+    /// The first scale of `v_mfma_scale`.
     Src3,
     /// The second scale of `v_mfma_scale`.
     Src4,
@@ -100,9 +124,11 @@ pub enum Role {
     Address,
     /// What a store or atomic writes.
     Data0,
+    /// The second value of an LDS instruction that takes two.
     Data1,
     /// A scalar base address or a descriptor.
     Base,
+    /// The sampler of an image instruction.
     Sampler,
     /// The scalar offset of SMEM and buffer instructions.
     Offset,
@@ -117,6 +143,7 @@ impl Role {
 
 /// How an operand's bits are read, which decides what its constants and modifiers mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum Type {
     B16,
     F16,
@@ -150,6 +177,7 @@ impl Type {
         }
     }
 
+    /// Whether it is a float, or a pair of them.
     pub fn is_float(self) -> bool {
         use Type::*;
         matches!(self, F16 | Bf16 | F32 | F64 | PackedF16 | PackedBf16 | PackedF32)
@@ -165,12 +193,18 @@ pub enum Constant {
     Literal(u32),
 }
 
+/// One operand of an instruction, with its own modifiers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Operand {
+    /// What it is for.
     pub role: Role,
+    /// How its bits are read.
     pub ty: Type,
+    /// What it names.
     pub value: Value,
+    /// `-x`, which applies after `abs`.
     pub neg: bool,
+    /// `|x|`.
     pub abs: bool,
     /// SDWA: sign-extend the selected part.
     pub sext: bool,
@@ -179,6 +213,7 @@ pub struct Operand {
 }
 
 impl Operand {
+    /// Without modifiers.
     pub fn new(role: Role, ty: Type, value: Value) -> Operand {
         Operand { role, ty, value, neg: false, abs: false, sext: false, constant: None }
     }
@@ -186,6 +221,7 @@ impl Operand {
 
 /// The part of a register that SDWA reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum Select {
     Byte(u8),
     Word(u8),
@@ -194,13 +230,16 @@ pub enum Select {
 
 /// What SDWA does with the destination bits that it does not select.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum Unused {
     Pad,
     SignExtend,
     Preserve,
 }
 
+/// The settings of sub-dword addressing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub struct Sdwa {
     pub dst: Select,
     pub unused: Unused,
@@ -209,6 +248,7 @@ pub struct Sdwa {
 
 /// The lane from which DPP takes the first source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum DppControl {
     QuadPerm([u8; 4]),
     RowShl(u8),
@@ -225,7 +265,9 @@ pub enum DppControl {
     RowNewBcast(u8),
 }
 
+/// The settings of a data-parallel primitive, which reads another lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub struct Dpp {
     pub control: DppControl,
     pub row_mask: u8,
@@ -240,11 +282,14 @@ pub enum Form {
     Native,
     /// A VOP1, VOP2, VOPC or VINTRP instruction in the VOP3 encoding.
     E64,
+    /// With parts of registers as operands.
     Sdwa(Sdwa),
+    /// With its first source from another lane.
     Dpp(Dpp),
 }
 
 impl Form {
+    /// The encoding without its settings.
     pub fn kind(self) -> FormKind {
         match self {
             Form::Native => FormKind::Native,
@@ -255,7 +300,9 @@ impl Form {
     }
 }
 
+/// What a float result is multiplied by: the `omod` field.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum OutputScale {
     #[default]
     None,
@@ -266,6 +313,7 @@ pub enum OutputScale {
 
 /// The words after the operands. Those not written hold the value that the encoding would.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub struct Modifiers {
     pub clamp: bool,
     pub omod: OutputScale,
@@ -324,6 +372,7 @@ pub struct Modifiers {
 
 /// How many operations of each kind `s_waitcnt` lets stay pending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub struct WaitCounts {
     pub vm: u8,
     pub exp: u8,
@@ -342,6 +391,7 @@ impl WaitCounts {
         WaitCounts { vm, exp: (field >> 4 & 7) as u8, lgkm: (field >> 8 & 15) as u8 }
     }
 
+    /// The operand of `s_waitcnt`.
     pub fn encode(self) -> u16 {
         let [vm, exp, lgkm] = [self.vm, self.exp, self.lgkm].map(u16::from);
         vm & 15 | exp << 4 | lgkm << 8 | vm >> 4 << 14
@@ -351,12 +401,16 @@ impl WaitCounts {
 /// One instruction of a program.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inst {
+    /// Its row of the table.
     pub spec: &'static Spec,
+    /// Its encoding.
     pub form: Form,
     /// Includes the `vcc` that 32-bit encodings spell out but do not encode. A buffer or image atomic
     /// that returns has its one register operand twice, as `Data0` and as `Dst` (the returned part).
     pub operands: Vec<Operand>,
+    /// The words after the operands.
     pub modifiers: Modifiers,
+    /// Where it is loaded.
     pub address: u64,
     /// The encoded size in bytes.
     pub size: u8,
@@ -365,6 +419,7 @@ pub struct Inst {
 }
 
 impl Inst {
+    /// The operand that has this role.
     pub fn operand(&self, role: Role) -> Option<&Operand> {
         self.operands.iter().find(|operand| operand.role == role)
     }

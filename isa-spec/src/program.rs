@@ -1,16 +1,21 @@
 //! An assembled and linked file: code, data, functions and what each function expects at entry.
 
+use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::{Inst, Target};
+use crate::{Format, Inst, RegFile, Target, Value};
 
+/// An assembled and linked file. To change one, change its text and assemble that.
 #[derive(Clone, Debug)]
 pub struct Program {
+    /// The chip that it was assembled for.
     pub target: &'static Target,
     /// The `xnack` and `sramecc` settings of the target id; `None` means that the code suits both.
     pub xnack: Option<bool>,
+    /// As `xnack`.
     pub sram_ecc: Option<bool>,
+    /// As the file states or implies it.
     pub code_object_version: u8,
     /// Its functions may follow the `amdgpu_gfx` convention, which assembly does not tell from the usual one.
     pub may_have_graphics_calls: bool,
@@ -27,17 +32,79 @@ pub struct Program {
     pub externals: Vec<Label>,
     /// Where the functions start that [`assemble_valid_functions`](crate::assemble_valid_functions) left out.
     pub left_out: Vec<Label>,
+    pub(crate) index: Index,
+}
+
+/// Worked out on first use, so that running every function of a file does not read the file for each.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Index {
+    functions: OnceLock<HashMap<String, usize>>,
+    vector_use: OnceLock<VectorUse>,
+}
+
+/// The vector registers that some code names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct VectorUse {
+    /// One more than the highest VGPR.
+    pub vgprs: u16,
+    /// One more than the highest AGPR.
+    pub agprs: u16,
+    /// It can also reach others, by an index in M0.
+    pub is_indexed: bool,
+}
+
+impl VectorUse {
+    fn of(insts: &[Inst]) -> VectorUse {
+        let mut used = VectorUse::default();
+        for inst in insts {
+            used.is_indexed |= inst.spec.mnemonic == "s_set_gpr_idx_on"
+                || inst.spec.format == Format::Vop1 && inst.spec.mnemonic.contains("movrel");
+            for operand in &inst.operands {
+                let Value::Reg(reg) = operand.value else { continue };
+                let count = match reg.file {
+                    RegFile::Scalar => continue,
+                    RegFile::Vector => &mut used.vgprs,
+                    RegFile::Accumulator => &mut used.agprs,
+                };
+                *count = (reg.index + u16::from(reg.count)).max(*count);
+            }
+        }
+        used
+    }
 }
 
 impl Program {
     /// Where the first section is loaded. All sections end below `BASE + MAX_IMAGE_SIZE`.
     pub const BASE: u64 = 0x10_0010_0000;
+    /// The limit on code and data together.
     pub const MAX_IMAGE_SIZE: u64 = 1 << 30;
     /// Undefined symbols are placed from here up, `EXTERNAL_STRIDE` apart, in reach of 32-bit offsets.
     pub const EXTERNAL_BASE: u64 = 0x10_5000_0000;
+    /// The room that each undefined symbol gets.
     pub const EXTERNAL_STRIDE: u64 = 1 << 16;
     /// The first two words of the scratch descriptor, for `SCRATCH_RSRC_DWORD0` and `SCRATCH_RSRC_DWORD1`.
     pub const SCRATCH_DESCRIPTOR: [u32; 2] = [0, 0x8000_0020];
+
+    /// The function that has this name.
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        let by_name = self.index.functions.get_or_init(|| {
+            self.functions
+                .iter()
+                .enumerate()
+                .rev()
+                .map(|(index, function)| (function.name.clone(), index))
+                .collect()
+        });
+        self.functions.get(*by_name.get(name)?)
+    }
+
+    /// Of the instructions with these indices.
+    pub fn vector_use(&self, insts: Range<usize>) -> VectorUse {
+        match insts.len() == self.insts.len() {
+            true => *self.index.vector_use.get_or_init(|| VectorUse::of(&self.insts)),
+            false => VectorUse::of(&self.insts[insts]),
+        }
+    }
 
     /// The index in `insts` of the instruction that starts at `address`.
     pub fn inst_at(&self, address: u64) -> Option<usize> {
@@ -45,32 +112,45 @@ impl Program {
     }
 }
 
+/// Code or data that is loaded into global memory.
 #[derive(Clone, Debug)]
 pub struct Section {
+    /// Such as `.text`.
     pub name: String,
+    /// Where it is loaded.
     pub address: u64,
+    /// In bytes.
     pub size: u64,
     /// The first bytes of the section; the rest, up to `size`, are zero.
     pub bytes: Arc<Vec<u8>>,
+    /// Code may store to it.
     pub writable: bool,
 }
 
+/// A name for an address.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
+    /// Without quotes or escapes.
     pub name: String,
+    /// In the loaded program.
     pub address: u64,
 }
 
+/// A kernel, a shader or a function that can be run.
 #[derive(Clone, Debug)]
 pub struct Function {
+    /// Its symbol, or `main` if it has none.
     pub name: String,
     /// Indices into `Program::insts`. Empty for a function whose body is `unreachable`.
     /// A kernel's start where hardware starts it, after the prologue that preloading its arguments skips.
     pub insts: Range<usize>,
+    /// Where it starts in the source, from 1.
     pub line: u32,
+    /// How it is started.
     pub kind: FunctionKind,
 }
 
+/// What starts a function.
 #[derive(Clone, Debug)]
 pub enum FunctionKind {
     /// Launched by hardware, as its descriptor or register settings say.
@@ -83,6 +163,7 @@ pub enum FunctionKind {
 
 /// The hardware stage that starts a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum Stage {
     Compute,
     Pixel,
@@ -100,11 +181,13 @@ pub enum Abi {
     Hsa,
     /// Only `.AMDGPU.config` describes the function.
     Mesa,
+    /// PAL metadata describes it.
     Pal,
 }
 
 /// A value that the dispatcher puts in user SGPRs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum UserSgpr {
     PrivateSegmentBuffer,
     DispatchPtr,
@@ -125,13 +208,17 @@ pub enum UserSgpr {
 /// What hardware sets up before a kernel or shader starts, from whichever directives the file has.
 #[derive(Clone, Debug)]
 pub struct Entry {
+    /// `Compute` for a kernel.
     pub stage: Stage,
+    /// Whose conventions it follows.
     pub abi: Abi,
     /// In register order from `s0`. Empty unless the ABI is `Hsa`.
     pub user_sgprs: Vec<UserSgpr>,
     /// The system SGPRs start here. For a shader, `llc` does not count its `inreg` arguments.
     pub user_sgpr_count: u8,
+    /// Which of x, y and z arrive in system SGPRs.
     pub work_group_ids: [bool; 3],
+    /// A system SGPR tells the wave its place in the group.
     pub work_group_info: bool,
     /// Scratch is enabled, so the last system SGPR is the wave's offset (without architected flat scratch).
     pub scratch_enabled: bool,
@@ -147,17 +234,23 @@ pub struct Entry {
     pub dynamic_stack: bool,
     /// How many VGPRs the function is given, if stated. On chips with a unified file, AGPRs not included.
     pub vgpr_count: Option<u16>,
+    /// If the file states it.
     pub allocation: Option<Allocation>,
+    /// The bytes of all its arguments, if stated.
     pub kernarg_size: Option<u32>,
     /// Explicit and hidden arguments in offset order, if the file has metadata for them.
     pub args: Option<Vec<KernelArg>>,
+    /// The only shape of work-group that it was compiled for.
     pub required_group_size: Option<[u32; 3]>,
+    /// The most work-items in a group that it was compiled for.
     pub max_group_size: Option<u32>,
     /// `SPI_PS_INPUT_ENA` and `SPI_PS_INPUT_ADDR`, for a pixel shader.
     pub pixel_input_enable: u32,
+    /// The inputs that are given VGPRs, enabled or not.
     pub pixel_input_address: u32,
     /// As far as the output of `llc` tells, the shader runs off its end into another part, with results in registers.
     pub has_epilogue: bool,
+    /// What the file left open.
     pub guessed: Guessed,
 }
 
@@ -215,26 +308,36 @@ pub struct Guessed {
     pub mode: bool,
 }
 
+/// An argument, as the metadata describes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KernelArg {
+    /// In the source language.
     pub name: Option<String>,
     /// The source language's name for the type, such as `float4*`.
     pub type_name: Option<String>,
+    /// In the argument segment, in bytes.
     pub offset: u32,
+    /// In bytes.
     pub size: u32,
+    /// What it holds.
     pub kind: ArgKind,
 }
 
+/// What a kernel argument holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ArgKind {
+    /// A number, vector or structure.
     Value,
     /// A pointer to global, constant or generic memory.
     Buffer,
     /// A pointer to LDS that the launch allocates.
     Lds {
+        /// In bytes.
         align: u32,
     },
+    /// A pointer to an image descriptor.
     Image,
+    /// A pointer to a sampler descriptor.
     Sampler,
     /// A pipe or a queue.
     Opaque,

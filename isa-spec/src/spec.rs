@@ -5,6 +5,7 @@ use crate::{Family, Feature, Generation, Role, Target, Type};
 
 /// The instruction format, which also tells the unit that executes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum Format {
     Sop1,
     Sop2,
@@ -45,6 +46,7 @@ impl Format {
 
 /// State that an instruction uses without naming it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum Implicit {
     Exec,
     Vcc,
@@ -58,13 +60,17 @@ pub enum Implicit {
 pub enum Class {
     /// A scalar register, numbered or named.
     Sgpr,
+    /// Only a VGPR.
     Vgpr,
+    /// Only an AGPR.
     Agpr,
+    /// Either, on any chip that has both.
     VgprOrAgpr,
     /// A VGPR or, where the files are unified, an AGPR.
     Data,
     /// An AGPR or, where the files are unified, a VGPR.
     Accumulator,
+    /// An `Accumulator` or an inline constant.
     AccumulatorOrInline,
     /// A VGPR, a scalar register, a special value or a constant.
     Source,
@@ -72,6 +78,7 @@ pub enum Class {
     ScalarSource,
     /// A `ScalarSource` that is not a literal.
     ScalarOrInline,
+    /// A VGPR or an inline constant.
     VgprOrInline,
     /// A VGPR or `lds_direct`.
     VgprOrLds,
@@ -80,28 +87,40 @@ pub enum Class {
     /// A scalar register or a number. The number goes in `Modifiers::offset`, leaving here a `Const` to
     /// add to it: zero, unless a gfx7 offset is 2 GiB or more.
     SmemOffset,
+    /// A number of seven bits.
     Imm7,
     /// Signed or unsigned.
     Imm16,
+    /// From 0 to 65535.
     UnsignedImm16,
     /// Zero if left out.
     OptionalImm16,
+    /// A label, or a distance in words.
     Branch,
+    /// Such as `vmcnt(0) lgkmcnt(1)`.
     WaitCounts,
+    /// `hwreg(...)`.
     HardwareReg,
+    /// `sendmsg(...)`.
     Message,
+    /// `gpr_idx(...)`.
     GprIndexMode,
+    /// Such as `attr0.x`.
     Attribute,
     /// `p10`, `p20` or `p0`: 0, 1 or 2.
     InterpParameter,
+    /// Such as `mrt0` or `pos0`.
     ExportTarget,
 }
 
 /// What a row says about one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OperandSpec {
+    /// What it is for.
     pub role: Role,
+    /// What may be written.
     pub class: Class,
+    /// How its bits are read.
     pub ty: Type,
     /// How many registers, before modifiers such as `idxen` or `dmask` change it.
     pub count: u8,
@@ -127,6 +146,7 @@ pub enum Flag {
     DistinctDst,
     /// Takes its sources in reverse order, so it cannot read `lds_direct`.
     Reversed,
+    /// Reads and writes memory in one step.
     Atomic,
     /// The data is a new value and then the one to compare with, so it is twice as wide as the result.
     CompareSwap,
@@ -137,8 +157,11 @@ pub enum Flag {
     Sdwa,
     /// Has the DPP encoding, from gfx8.
     Dpp,
+    /// Takes `clamp`.
     Clamp,
+    /// Takes `clamp`, from gfx8.
     ClampFromGfx8,
+    /// Takes `mul:2`, `mul:4` and `div:2`.
     Omod,
     /// Float sources take `-x` and `|x|`.
     NegAbs,
@@ -148,6 +171,7 @@ pub enum Flag {
     Sext,
     /// Takes `op_sel`, from gfx9.
     OpSel,
+    /// Takes `op_sel_hi`.
     OpSelHi,
     /// Takes `neg_lo` and `neg_hi`.
     NegHalves,
@@ -175,7 +199,9 @@ pub enum Flag {
     TwoOffsets,
     /// Its offset is a lane pattern.
     Swizzle,
+    /// Needs `gds`.
     GdsOnly,
+    /// Does not take `gds`.
     NoGds,
     /// Before gfx9, M0 limits its LDS addresses.
     BoundedByM0,
@@ -198,6 +224,7 @@ pub enum Flag {
 
 /// Instructions that cost the same on any one chip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum Cost {
     /// Needs no execution unit.
     Internal,
@@ -233,6 +260,7 @@ pub enum Cost {
 
 /// An encoding, without the settings that [`crate::Form`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum FormKind {
     Native,
     E64,
@@ -250,12 +278,17 @@ impl FormKind {
 pub struct Spec {
     /// Lower case, as LLVM prints it, without `_e32`, `_e64`, `_sdwa` or `_dpp`.
     pub mnemonic: &'static str,
+    /// Other names that assemble to it.
     pub aliases: &'static [&'static str],
+    /// Its own encoding.
     pub format: Format,
     /// What it reads on every chip and with any modifiers. [`crate::Inst::reads`] adds the rest.
     pub reads: &'static [Implicit],
+    /// What it writes without naming it.
     pub writes: &'static [Implicit],
+    /// Its class in the cycle model.
     pub cost: Cost,
+    /// What it does, in one line.
     pub description: &'static str,
     pub(crate) index: u16,
     pub(crate) signature: u16,
@@ -265,6 +298,7 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// Every row, for all chips.
     pub fn all() -> &'static [Spec] {
         &SPECS
     }
@@ -284,10 +318,12 @@ impl Spec {
         SIGNATURES[usize::from(self.signature)]
     }
 
+    /// The operand that has this role.
     pub fn operand(&self, role: Role) -> Option<&'static OperandSpec> {
         self.operands().iter().find(|operand| operand.role == role)
     }
 
+    /// Whether the row lists the flag.
     pub fn has(&self, flag: Flag) -> bool {
         self.flags >> flag as u8 & 1 != 0
     }
@@ -303,6 +339,7 @@ impl Spec {
         (opcode != ABSENT && self.needs.iter().all(|&feature| target.has(feature))).then_some(opcode)
     }
 
+    /// Whether the chip has the instruction.
     pub fn exists_on(&self, target: &Target) -> bool {
         self.opcode(target).is_some()
     }

@@ -2,6 +2,7 @@
 
 /// A revision of the instruction encoding. The CDNA chips are all `Gfx9`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum Generation {
     Gfx6,
     Gfx7,
@@ -11,6 +12,7 @@ pub enum Generation {
 
 /// Chips that share their instructions and opcodes, oldest first. The table has a column for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[expect(missing_docs, reason = "the names are those of the ISA")]
 pub enum Family {
     Gfx6,
     Gfx7,
@@ -24,6 +26,7 @@ pub enum Family {
 }
 
 impl Family {
+    /// How many there are.
     pub const COUNT: usize = Family::Gfx950 as usize + 1;
 }
 
@@ -81,12 +84,17 @@ pub enum Feature {
 pub struct Target {
     /// The name by number, such as `gfx803`.
     pub name: &'static str,
+    /// Such as `fiji`.
     pub aliases: &'static [&'static str],
+    /// Decides its encodings.
     pub generation: Generation,
+    /// Decides its opcodes.
     pub family: Family,
+    /// The lanes of a wave.
     pub wave_size: u32,
     /// The most LDS that one work-group can have, in bytes.
     pub lds_size: u32,
+    /// What it has beyond its generation.
     pub features: &'static [Feature],
 }
 
@@ -105,6 +113,7 @@ impl Target {
         TARGETS.iter().find(|target| matches(&target.name) || target.aliases.iter().any(matches))
     }
 
+    /// Whether it lists the feature.
     pub fn has(&self, feature: Feature) -> bool {
         self.features.contains(&feature)
     }

@@ -2,9 +2,12 @@
 
 use crate::{Flag, Implicit, Inst, Reg, Role, Target, Value};
 
+/// Which way data goes between an instruction and a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
+    /// The instruction takes its value.
     Read,
+    /// The instruction gives it a value.
     Write,
     /// The old value of a destination of which only a part is written.
     Keep,
@@ -13,9 +16,11 @@ pub enum Direction {
 /// One way in which an instruction uses a run of registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Use {
+    /// The registers.
     pub reg: Reg,
     /// `None` if the instruction does not name it.
     pub role: Option<Role>,
+    /// What is done to them.
     pub direction: Direction,
 }
 

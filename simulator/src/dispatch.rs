@@ -122,6 +122,7 @@ impl<'a> Dispatch<'a> {
         })
     }
 
+    /// Along all axes together.
     pub fn group_count(&self) -> u64 {
         self.grid.group_count()
     }
@@ -138,6 +139,7 @@ impl<'a> Dispatch<'a> {
         self.memory.snapshot()
     }
 
+    /// Puts global memory back as it was.
     pub fn restore_memory(&self, snapshot: &MemorySnapshot) {
         self.memory.restore(snapshot);
     }

@@ -15,6 +15,8 @@ use crate::wave::{Group, Status, Wave};
 
 /// A program that indexes registers by ever new values of M0 could otherwise fill memory with blocks.
 const MOST_BLOCKS: usize = 1 << 17;
+/// A small function of a large file must not pay for a table as long as the file.
+const MOST_RECENT: usize = 1 << 14;
 
 /// Runs the waves of a dispatch on one thread. It holds translated code and findings, and no wave state.
 pub struct Machine<'a> {
@@ -26,7 +28,7 @@ pub struct Machine<'a> {
 pub struct Cache<'a> {
     translator: Translator<'a>,
     pub blocks: Vec<Block>,
-    /// For each instruction, one more than the index of the last full-length block that started there.
+    /// By the low bits of an instruction's index, one more than the index of the last full-length block there.
     recent: Vec<u32>,
     /// By first instruction, context and greatest length.
     all: FxHashMap<(u32, Context, u32), u32>,
@@ -38,8 +40,12 @@ impl Cache<'_> {
     /// The index of the block at the wave's place, of at most `most` instructions.
     #[inline(always)]
     fn find(&mut self, wave: &mut Wave, log: &mut Log, most: u64) -> usize {
-        let recent = self.recent.get(wave.pc as usize).map_or(0, |&recent| recent as usize).wrapping_sub(1);
-        match self.blocks.get(recent) {
+        let recent = self
+            .recent
+            .get(wave.pc as usize % MOST_RECENT)
+            .map_or(0, |&recent| recent as usize)
+            .wrapping_sub(1);
+        match self.blocks.get(recent).filter(|block| block.first == wave.pc) {
             Some(block) if block.context.holds(&wave.registers) && u64::from(block.count) <= most => recent,
             _ => {
                 self.find_or_translate(wave, log, if most < LONGEST_BLOCK.into() { 1 } else { LONGEST_BLOCK })
@@ -79,7 +85,7 @@ impl Cache<'_> {
             self.blocks.len() as u32 - 1
         });
         if most == LONGEST_BLOCK {
-            self.recent[wave.pc as usize] = index + 1;
+            self.recent[wave.pc as usize % MOST_RECENT] = index + 1;
         }
         self.translator.pool.supply(&mut wave.registers, &mut wave.stock);
         index as usize
@@ -120,6 +126,7 @@ pub(crate) fn run_block(wave: &mut Wave, block: &mut Block, env: &mut Env) {
 }
 
 impl<'a> Machine<'a> {
+    /// Code is translated as waves come to it.
     pub fn new(dispatch: &'a Dispatch<'a>) -> Self {
         let (program, layout) = (dispatch.program, dispatch.layout);
         let translator = Translator {
@@ -136,7 +143,7 @@ impl<'a> Machine<'a> {
         let cache = Cache {
             translator,
             blocks: Vec::new(),
-            recent: vec![0; program.insts.len()],
+            recent: vec![0; program.insts.len().min(MOST_RECENT)],
             all: FxHashMap::default(),
             targets: [(0, NOWHERE); _],
         };

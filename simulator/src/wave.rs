@@ -11,10 +11,14 @@ use crate::report::WaveId;
 use crate::shadow::Shadow;
 use crate::translate::{NOWHERE, Stock};
 
+/// Whether a wave can go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
+    /// It can be stepped.
     Ready,
+    /// It waits for the other waves of its group.
     AtBarrier,
+    /// It has returned, or executed `s_endpgm`.
     Ended,
     /// It met something that it cannot get past, which a finding describes.
     Stopped,
@@ -44,6 +48,7 @@ pub struct Wave {
 }
 
 impl Wave {
+    /// Whether it can go on.
     pub fn status(&self) -> Status {
         self.status
     }
@@ -59,18 +64,22 @@ impl Wave {
         self.steps
     }
 
+    /// The lanes that are switched on, with lane 0 in bit 0.
     pub fn exec(&self) -> u64 {
         self.registers.exec()
     }
 
+    /// With lane 0 in bit 0.
     pub fn vcc(&self) -> u64 {
         self.registers.scalars.pair(scalar::VCC)
     }
 
+    /// The scalar condition code.
     pub fn scc(&self) -> bool {
         self.registers.scalars.get(scalar::SCC) & 1 != 0
     }
 
+    /// Also makes it defined.
     pub fn set_scc(&mut self, scc: bool) {
         self.registers.scalars.set(scalar::SCC, scc.into());
         self.shadow.set(Cell::Scalar(scalar::SCC), 0, 0);
@@ -81,6 +90,7 @@ impl Wave {
         self.registers.scalars.get(scalar::MODE)
     }
 
+    /// Also makes it defined.
     pub fn set_mode(&mut self, mode: u32) {
         self.registers.scalars.set(scalar::MODE, mode);
         self.shadow.set(Cell::Scalar(scalar::MODE), 0, 0);
@@ -132,10 +142,12 @@ pub struct Group {
 }
 
 impl Group {
+    /// In the order of their work-items.
     pub fn waves(&self) -> &[Wave] {
         &self.waves
     }
 
+    /// For setting their registers.
     pub fn waves_mut(&mut self) -> &mut [Wave] {
         &mut self.waves
     }

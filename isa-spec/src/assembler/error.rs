@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::limits::MAX_ERRORS;
 use crate::syntax::SyntaxError;
 
+/// Why a line cannot be assembled.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
 pub struct AsmError {
@@ -12,7 +13,9 @@ pub struct AsmError {
     pub line: u32,
     /// Bytes in that line, on character boundaries. A byte-order mark counts as part of line 1.
     pub columns: Range<usize>,
+    /// What is wrong.
     pub message: String,
+    /// What to write instead.
     pub help: Option<String>,
     /// The lines of the macro uses that led here, innermost first.
     pub expanded_from: Vec<u32>,

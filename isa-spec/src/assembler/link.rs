@@ -73,6 +73,7 @@ impl Assembler<'_> {
             functions,
             externals,
             left_out: Vec::new(),
+            index: Default::default(),
             may_have_graphics_calls: id.is_for_graphics,
         })
     }

@@ -11,7 +11,9 @@ use crate::Program;
 /// A function that [`assemble_valid_functions`](super::assemble_valid_functions) left out.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InvalidFunction {
+    /// Its symbol.
     pub name: String,
+    /// One for each of its invalid instructions.
     pub errors: Vec<AsmError>,
 }
 

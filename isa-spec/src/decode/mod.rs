@@ -27,6 +27,7 @@ pub struct Decoder {
 }
 
 impl Decoder {
+    /// Sorts the chip's rows by opcode, so keep one decoder for many instructions.
     pub fn new(target: &'static Target) -> Decoder {
         let mut rows: HashMap<_, Vec<_>> = HashMap::new();
         // Of two rows with one opcode, the later is the name that LLVM prints.

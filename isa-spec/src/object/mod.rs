@@ -24,6 +24,7 @@ const MAX_BYTES: usize = 512 << 20;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct ObjectError {
+    /// The cause, in one sentence.
     pub message: String,
     /// The file may well be valid, but it needs something that is not implemented here.
     pub unsupported: bool,
@@ -58,10 +59,13 @@ type Result<T> = std::result::Result<T, ObjectError>;
 /// What to look for in a file that holds several code objects.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Wanted<'a> {
+    /// The chip that it must be for.
     pub target: Option<&'static Target>,
+    /// A code object that mentions this name is preferred.
     pub function: Option<&'a str>,
 }
 
+/// A code object as text.
 #[derive(Clone, Debug)]
 pub struct Disassembly {
     /// Assembles to the program that the object holds.

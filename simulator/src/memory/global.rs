@@ -11,6 +11,7 @@ use crate::made_up::{Flavour, Inputs};
 
 /// Where things are. Each buffer has 4 GiB to itself and far more around it, so that an address tells
 /// which buffer was meant, and the lanes of an access share their high word.
+#[doc(hidden)]
 pub mod map {
     /// The runtime's own objects follow the program, each at a multiple of `RUNTIME_STRIDE`.
     pub const DISPATCH_PACKET: u64 = 0x3000_0000_0000;

@@ -1,6 +1,7 @@
 //! What hardware and its runtime do before a wave's first instruction.
 
 mod arguments;
+#[doc(hidden)]
 mod grid;
 mod start;
 
@@ -8,7 +9,7 @@ use std::ops::Range;
 
 pub use arguments::Arguments;
 pub use grid::Grid;
-use isa_spec::{Abi, Entry, Format, Function, FunctionKind, Program, RegFile, Role, Stage, Value};
+use isa_spec::{Abi, Entry, Function, FunctionKind, Program, Role, Stage, Value};
 pub use start::{Start, TABLE_BASE};
 
 use crate::abi;
@@ -61,9 +62,7 @@ impl<'a> Convention<'a> {
 /// The function asked for. Without a name: the only one, or the only one that hardware can start.
 pub fn choose_function<'a>(program: &'a Program, name: Option<&str>) -> Result<&'a Function, LaunchError> {
     let names = |functions: &[&Function]| functions.iter().map(|function| function.name.clone()).collect();
-    if let Some(function) =
-        name.and_then(|name| program.functions.iter().find(|function| function.name == name))
-    {
+    if let Some(function) = name.and_then(|name| program.function(name)) {
         return Ok(function);
     }
     let all: Vec<&Function> = program.functions.iter().collect();
@@ -114,22 +113,7 @@ pub fn layout(program: &Program, code: Range<usize>, convention: Convention) -> 
     }
     let stated =
         convention.entry().and_then(|entry| entry.vgpr_count).map(|count| count.next_multiple_of(4).min(ALL));
-    let mut layout = Layout { vgprs: stated.unwrap_or(0).max(4), agprs: 0 };
-    for inst in &program.insts[code] {
-        if inst.spec.mnemonic == "s_set_gpr_idx_on"
-            || inst.spec.format == Format::Vop1 && inst.spec.mnemonic.contains("movrel")
-        {
-            layout.vgprs = layout.vgprs.max(stated.unwrap_or(ALL));
-        }
-        for operand in &inst.operands {
-            let Value::Reg(reg) = operand.value else { continue };
-            let count = match reg.file {
-                RegFile::Scalar => continue,
-                RegFile::Vector => &mut layout.vgprs,
-                RegFile::Accumulator => &mut layout.agprs,
-            };
-            *count = (reg.index + u16::from(reg.count)).max(*count);
-        }
-    }
-    layout
+    let used = program.vector_use(code);
+    let least = stated.unwrap_or(if used.is_indexed { ALL } else { 0 });
+    Layout { vgprs: used.vgprs.max(least).max(4), agprs: used.agprs }
 }

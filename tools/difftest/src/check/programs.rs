@@ -96,8 +96,7 @@ struct Run<'a> {
 impl Pair<'_> {
     fn compare(&self, name: &str) -> Result<FunctionReport, CheckError> {
         let mut report = FunctionReport::identical(name, self.programs[1].target.name);
-        let functions =
-            self.programs.map(|program| program.functions.iter().find(|function| function.name == name));
+        let functions = self.programs.map(|program| program.function(name));
         let [Some(old), Some(new)] = functions else {
             let side = if functions[0].is_some() { Side::Old } else { Side::New };
             return Ok(self.with_finding(

@@ -71,7 +71,7 @@ fn vector_instructions<'p>(
     program: &'p Program,
     name: &str,
 ) -> Option<Box<dyn Iterator<Item = &'p isa_spec::Inst> + 'p>> {
-    let function = program.functions.iter().find(|function| function.name == name)?;
+    let function = program.function(name)?;
     Some(Box::new(
         program.insts[function.insts.clone()].iter().filter(|inst| inst.spec.mnemonic.starts_with("v_")),
     ))
