@@ -31,6 +31,7 @@ impl Element {
     }
 
     /// In bytes.
+    #[inline]
     pub fn size(self) -> usize {
         match self {
             U8 | I8 => 1,
@@ -75,12 +76,18 @@ impl Element {
     }
 
     /// The bits of element `index` of little-endian data.
+    #[inline]
     pub fn read(self, bytes: &[u8], index: usize) -> u64 {
-        let element = &bytes[index * self.size()..][..self.size()];
-        element.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        match self.size() {
+            1 => bytes[index].into(),
+            2 => u16::from_le_bytes(bytes.as_chunks().0[index]).into(),
+            4 => u32::from_le_bytes(bytes.as_chunks().0[index]).into(),
+            _ => u64::from_le_bytes(bytes.as_chunks().0[index]),
+        }
     }
 
     /// The value of an integer; the bits of a float.
+    #[inline]
     pub fn integer(self, bits: u64) -> i128 {
         let unused = 64 - 8 * self.size();
         if self.is_signed_integer() {
@@ -90,7 +97,20 @@ impl Element {
         }
     }
 
+    /// A value's place among all those of its type. Both zeros have the same.
+    #[inline]
+    pub fn rank(self, bits: u64) -> i128 {
+        let sign = 1 << (8 * self.size() - 1);
+        if self.is_float() && bits & sign != 0 { -i128::from(bits ^ sign) } else { self.integer(bits) }
+    }
+
+    #[inline]
+    pub fn is_nan(self, bits: u64) -> bool {
+        self.is_float() && self.real(bits).is_nan()
+    }
+
     /// The value of a float; the nearest to that of an integer.
+    #[inline]
     pub fn real(self, bits: u64) -> f64 {
         match self {
             F16 => f16::from_bits(bits as u16).to_f64(),

@@ -118,7 +118,8 @@ impl<'a> Series<'a> {
             end - start >= least && (end - start >= SHORTEST_FOLD || end == self.len())
         };
         for period in 1..=LONGEST_PERIOD {
-            let end = end_of(start + period, &|index| self.get(index) == self.get(index - period));
+            let from = self.end_of_equal_blocks(start + period, period);
+            let end = end_of(from, &|index| self.get(index) == self.get(index - period));
             if is_worthwhile(end, if period == 1 { 2 } else { 4 * period }) {
                 let values = self.list(start..start + period);
                 let text = if period == 1 { format!("all {values}") } else { format!("{values}, repeated") };
@@ -131,6 +132,20 @@ impl<'a> Series<'a> {
             range: start..end,
             text: format!("{}, ..., {}", self.list(start..start + 3), self.show(end - 1)),
         })
+    }
+
+    /// Skips the elements that repeat those `period` earlier, a block at a time: buffers run to gigabytes.
+    fn end_of_equal_blocks(&self, mut from: usize, period: usize) -> usize {
+        const BLOCK: usize = 1024;
+        let size = self.element.size();
+        let repeats = |bytes: &[u8], from: usize| {
+            bytes.is_empty()
+                || bytes[from * size..][..BLOCK * size] == bytes[(from - period) * size..][..BLOCK * size]
+        };
+        while from + BLOCK <= self.len() && repeats(self.bytes, from) && repeats(self.garbage, from) {
+            from += BLOCK;
+        }
+        from
     }
 
     /// The difference between an element and the one before it, if there is one.
@@ -155,12 +170,11 @@ impl<'a> Series<'a> {
                 garbage += 1;
                 continue;
             };
-            // Large integers that round to the same real are told apart by the second part.
-            let value = (self.element.real(bits), self.element.integer(bits));
-            if value.0.is_nan() {
+            if self.element.is_nan(bits) {
                 nans += 1;
                 continue;
             }
+            let value = self.element.rank(bits);
             if least.is_none_or(|(least, _)| value < least) {
                 least = Some((value, index));
             }
@@ -197,6 +211,16 @@ mod tests {
             [9, 2].into_iter().chain([7; 10]).chain((0..20).map(|i| 100 - 3 * i)).chain([1, 0].repeat(8));
         let expected = ["0-1: 9, 2", "2-11: all 7", "12-31: 100, 97, 94, ..., 43", "32-47: 1, 0, repeated"];
         assert_eq!(rows(words, &[], Some(Element::U32)), expected);
+    }
+
+    #[test]
+    fn long_repeats_end_at_the_first_other_value_or_garbage() {
+        let words = || [1, 2].repeat(2500).into_iter().chain([9; 5000]);
+        let mut garbage = vec![0; 4 * 10_000];
+        garbage[4 * 9999] = 1;
+        let expected = ["0-4999: 1, 2, repeated", "5000-9998: all 9", "9999: garbage"];
+        assert_eq!(rows(words(), &garbage, Some(Element::U32)), expected);
+        assert_eq!(rows(words(), &[], Some(Element::U32))[1], "5000-9999: all 9");
     }
 
     #[test]

@@ -132,7 +132,7 @@ fn filled(element: Element, count: usize, fill: Fill, mut random: Xoshiro256Plus
         Element::F32 => 24,
         _ => 53,
     };
-    let mut value = |index: usize| match fill {
+    let value = |index: usize| match fill {
         Fill::Same(bits) => bits,
         Fill::Iota if element.is_float() => number::nearest(element, index as f64),
         Fill::Iota => index as u64,
@@ -144,11 +144,20 @@ fn filled(element: Element, count: usize, fill: Fill, mut random: Xoshiro256Plus
     };
     // Zeros are left untouched, so that they take no memory until they are used.
     if fill != Fill::Same(0) {
-        for (index, chunk) in bytes.chunks_exact_mut(element.size()).enumerate() {
-            chunk.iter_mut().zip(value(index).to_le_bytes()).for_each(|(to, from)| *to = from);
+        match element.size() {
+            1 => store::<1>(&mut bytes, value),
+            2 => store::<2>(&mut bytes, value),
+            4 => store::<4>(&mut bytes, value),
+            _ => store::<8>(&mut bytes, value),
         }
     }
     bytes
+}
+
+fn store<const SIZE: usize>(bytes: &mut [u8], mut value: impl FnMut(usize) -> u64) {
+    for (index, element) in bytes.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
+        element.copy_from_slice(&value(index).to_le_bytes()[..SIZE]);
+    }
 }
 
 fn read(path: &Path, element: Option<Element>) -> io::Result<(Vec<u8>, Layout)> {

@@ -73,24 +73,18 @@ impl Expectation {
     }
 
     fn accepts(&self, element: Element, want: u64, got: u64) -> bool {
-        let (want_real, got_real) = (element.real(want), element.real(got));
         // Which NaN comes out differs between chips and compilers.
-        if want == got || (want_real.is_nan() && got_real.is_nan()) {
+        if want == got || (element.is_nan(want) && element.is_nan(got)) {
             return true;
         }
+        let (want_real, got_real) = (element.real(want), element.real(got));
         if self.is_exact() || !want_real.is_finite() || !got_real.is_finite() {
             return false;
         }
-        let steps = rank(element, want).abs_diff(rank(element, got));
+        let steps = element.rank(want).abs_diff(element.rank(got));
         let distance = if element.is_float() { (want_real - got_real).abs() } else { steps as f64 };
         steps <= self.ulps.into() || distance <= self.absolute.0.max(self.relative.0 * want_real.abs())
     }
-}
-
-/// A value's place among all those of its type.
-fn rank(element: Element, bits: u64) -> i128 {
-    let sign = 1 << (8 * element.size() - 1);
-    if element.is_float() && bits & sign != 0 { -i128::from(bits ^ sign) } else { element.integer(bits) }
 }
 
 pub fn compare(expected: &[Expected], report: &mut Report) {
