@@ -49,6 +49,10 @@ impl Failure {
         Failure(Diagnostic::unsupported(message).render(source), Status::Inconclusive)
     }
 
+    pub fn into_text(self) -> String {
+        self.0
+    }
+
     pub fn show(self) -> Status {
         tell(&self.0);
         self.1

@@ -11,7 +11,7 @@ use crate::console::{self, Failure};
 
 pub const SOURCE_BYTES: u64 = 256 << 20;
 /// What a directory's programs end in.
-const PROGRAM_EXTENSIONS: [&str; 7] = ["s", "asm", "ll", "bc", "o", "co", "hsaco"];
+const PROGRAM_EXTENSIONS: [&str; 8] = ["s", "asm", "amdgcn", "ll", "bc", "o", "co", "hsaco"];
 
 pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")

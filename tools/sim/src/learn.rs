@@ -17,7 +17,7 @@ use crate::{input, trace};
 
 macro_rules! lessons {
     ($($name:literal),* $(,)?) => {
-        [$(($name, include_str!(concat!("../../../programs/lessons/", $name, ".md")))),*]
+        [$(($name, include_str!(concat!("../lessons/", $name, ".md")))),*]
     };
 }
 

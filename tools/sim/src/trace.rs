@@ -22,7 +22,7 @@ pub const SCOPE: Scope = Scope { group: None, wave: None, skip: None, steps: STE
 /// What to run, and which of its steps to record.
 #[derive(clap::Args)]
 pub struct RecordOptions {
-    /// Assembly or LLVM IR, or - for standard input
+    /// Assembly, a code object or LLVM IR, or - for standard input
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
     /// The work-group to follow [default: that of the first finding, else 0]

@@ -28,7 +28,11 @@ struct Versioned {
 }
 
 pub fn read(path: &Path) -> Result<LaunchOptions, Failure> {
-    let mut source = input::decode(path, &input::read(path)?);
+    from_bytes(path, &input::read(path)?)
+}
+
+pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<LaunchOptions, Failure> {
+    let mut source = input::decode(path, bytes);
     // A comment would run on past a line that ends in CR alone.
     source.text = source.text.replace("\r\n", "\n").replace('\r', "\n");
     let mut options = parse(&source).map_err(|diagnostic| Failure::new(*diagnostic, Some(&source)))?;

@@ -12,15 +12,14 @@ mod picture;
 #[cfg(test)]
 mod properties;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use isa_spec::Program;
 use simulator::{Arg, Launch, Report, limits};
 use view::{Element, counted};
 
 use crate::console::Failure;
-use argument::ArgSpec;
-use buffer::Layout;
+use buffer::{BufferSpec, Layout};
 use dump::Dump;
 use expect::Expected;
 pub use options::{Chip, LaunchOptions};
@@ -159,6 +158,26 @@ impl Plan {
     }
 }
 
+/// For the fuzzer: reads a launch file or a `.npy` file, as far as that needs no other file and little memory.
+pub fn check_launch_input(bytes: &[u8]) -> Result<(), String> {
+    const LARGEST_BUFFER: u64 = 1 << 14;
+    let check = || -> Result<(), Failure> {
+        if bytes.starts_with(npy::MAGIC) {
+            let array = npy::read(&mut &*bytes, bytes.len() as u64);
+            return Ok(array.map(drop).map_err(|error| error.to_string())?);
+        }
+        let options = file::from_bytes(Path::new("launch.ron"), bytes)?;
+        let is_at_hand = |buffer: &BufferSpec| {
+            !matches!(buffer, BufferSpec::File { .. }) && buffer.size() <= LARGEST_BUFFER
+        };
+        if options.texture.is_none() && options.chip.is_none() && options.buffers().all(is_at_hand) {
+            Plan::new(options, &[], false)?;
+        }
+        Ok(())
+    };
+    check().map_err(Failure::into_text)
+}
+
 /// Refuses what is too large, before any of it is allocated.
 fn check_sizes(options: &LaunchOptions) -> Result<(), String> {
     if options.args.len() > limits::ARGUMENTS {
@@ -168,12 +187,7 @@ fn check_sizes(options: &LaunchOptions) -> Result<(), String> {
             limits::ARGUMENTS
         ));
     }
-    let given = options.args.iter().filter_map(|spec| match spec {
-        ArgSpec::Buffer(buffer) => Some(buffer),
-        _ => None,
-    });
-    let expected = options.expect.iter().map(|expectation| &expectation.equals);
-    let total = given.chain(expected).fold(0, |total: u64, buffer| total.saturating_add(buffer.size()));
+    let total = options.buffers().fold(0, |total: u64, buffer| total.saturating_add(buffer.size()));
     if total > limits::TOTAL_BUFFER_BYTES {
         let (total, limit) = (counted(total, "byte"), counted(limits::TOTAL_BUFFER_BYTES, "byte"));
         return Err(format!("the buffers take {total} together, and the limit is {limit}"));

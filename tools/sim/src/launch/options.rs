@@ -9,6 +9,7 @@ use simulator::{SimdLevel, timing};
 use view::{Element, did_you_mean, listed};
 
 use super::argument::ArgSpec;
+use super::buffer::BufferSpec;
 use super::dump::Dump;
 use super::expect::Expectation;
 use super::number;
@@ -114,6 +115,15 @@ impl LaunchOptions {
             (None, _) => None,
         };
         Ok(Some(timing::Request { chip, timeline: false }))
+    }
+
+    /// Those of the arguments and of the expected results.
+    pub fn buffers(&self) -> impl Iterator<Item = &BufferSpec> {
+        let given = self.args.iter().filter_map(|spec| match spec {
+            ArgSpec::Buffer(buffer) => Some(buffer),
+            _ => None,
+        });
+        given.chain(self.expect.iter().map(|expectation| &expectation.equals))
     }
 
     /// These options, with `file`'s wherever they say nothing.

@@ -39,7 +39,7 @@ const WANTED: [(usize, &str); 11] = [
 
 #[test]
 fn each_starting_point_fails_and_each_solution_passes() {
-    assert_eq!(fs::read_dir(root().join("programs/lessons")).unwrap().count(), FAULTS.len());
+    assert_eq!(fs::read_dir(root().join("tools/sim/lessons")).unwrap().count(), FAULTS.len());
     let folder = Folder::new();
     for (fault, number) in FAULTS.into_iter().zip(1..) {
         let learn = |options: &str| folder.sim(&format!("learn {number} {options}"));
