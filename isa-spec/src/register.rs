@@ -1,6 +1,6 @@
 //! The names of registers and special sources, and their operand codes on each chip.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use crate::{Feature, Generation, Reg, RegFile, Special, Target};
 
@@ -90,11 +90,24 @@ impl fmt::Display for Reg {
             RegFile::Vector => ("v", self.index),
             RegFile::Accumulator => ("a", self.index),
         };
-        match self.count {
-            ..=1 => write!(f, "{prefix}{first}"),
-            count => write!(f, "{prefix}[{first}:{}]", first + u16::from(count) - 1),
+        f.write_str(prefix)?;
+        if self.count <= 1 {
+            return write_number(f, first);
         }
+        f.write_char('[')?;
+        write_number(f, first)?;
+        f.write_char(':')?;
+        write_number(f, first + u16::from(self.count) - 1)?;
+        f.write_char(']')
     }
+}
+
+/// Most of an assembly file is registers, and `write!` takes several times as long.
+fn write_number(f: &mut fmt::Formatter, number: u16) -> fmt::Result {
+    if number >= 10 {
+        write_number(f, number / 10)?;
+    }
+    f.write_char(char::from(b'0' + (number % 10) as u8))
 }
 
 impl Special {

@@ -118,6 +118,11 @@ impl Target {
         self.features.contains(&feature)
     }
 
+    /// Whether the chip has `exp`, by which a shader hands on its results. gfx90a and later chips only compute.
+    pub fn has_exports(&self) -> bool {
+        crate::Spec::find("exp", self).is_some()
+    }
+
     /// How many SGPRs an instruction can name by number.
     pub fn sgpr_count(&self) -> u16 {
         if self.generation >= Generation::Gfx8 { 102 } else { 104 }

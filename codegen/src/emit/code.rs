@@ -3,7 +3,6 @@
 use std::fmt::{self, Write};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use isa_spec::Spec;
 
 use crate::ir::CallingConv;
 use crate::mir::{Block, BlockData, Condition, Exit, Function, Inst, Op, Value};
@@ -161,9 +160,7 @@ impl Writer<'_> {
     fn end_if_none_live(&mut self) -> fmt::Result {
         let past = self.local_label();
         writeln!(self.out, "\ts_cbranch_scc1 {past}")?;
-        if self.function.frame.convention == CallingConv::Pixel
-            && Spec::find("exp", self.function.target).is_some()
-        {
+        if self.function.frame.convention == CallingConv::Pixel && self.function.target.has_exports() {
             writeln!(
                 self.out,
                 "\ts_waitcnt expcnt(0)\n\ts_mov_b64 exec, 0\n\texp null off, off, off, off done vm"

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::error::{Fault, Result, quoted};
+use crate::syntax::byte_set;
 
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
@@ -23,7 +24,8 @@ pub(super) enum Number {
 }
 
 pub(super) fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'?')
+    static NAME_BYTES: [bool; 256] = byte_set(true, b"_.$?");
+    NAME_BYTES[usize::from(byte)]
 }
 
 impl<'a> Cursor<'a> {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::error::Location;
+use crate::syntax::byte_set;
 
 #[derive(Clone, Debug)]
 pub(super) struct Line<'a> {
@@ -81,7 +82,8 @@ impl<'a> SourceLines<'a> {
             blanks.push(0..at);
         }
         let mut comment = "";
-        let special = |byte: &u8| matches!(byte, b';' | b'/' | b'#' | b'"' | b'\'' | 0x80..);
+        static MARKS: [bool; 256] = byte_set(false, b";/#\"'");
+        let special = |byte: &u8| MARKS[usize::from(*byte)] | !byte.is_ascii();
         let mut only_blanks = true;
         let end = loop {
             let Some(skipped) = bytes[at..].iter().position(special) else { break raw.len() };

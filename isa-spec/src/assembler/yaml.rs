@@ -114,7 +114,8 @@ impl<'a> Node<'a> {
     }
 
     fn without_register_name(&self) -> &str {
-        self.text().split(" (").next().unwrap_or_default()
+        let (text, before) = (self.text(), self.text().split('(').next());
+        before.and_then(|before| before.strip_suffix(' ')).unwrap_or(text)
     }
 }
 

@@ -3,6 +3,8 @@
 mod port;
 mod sort;
 
+use std::sync::LazyLock;
+
 use port::Port;
 pub use port::Resource;
 use sort::{Sort, Sorts};
@@ -14,6 +16,38 @@ include!(concat!(env!("OUT_DIR"), "/hazards.rs"));
 /// A bit for each row of the table.
 type Rules = u128;
 const _: () = assert!(HAZARDS.len() <= Rules::BITS as usize);
+
+/// For each sort, the rules that have it first, and those that have it second.
+static RULES_OF_SORT: [[Rules; 2]; Sorts::MOST] = {
+    let mut rules = [[0; 2]; Sorts::MOST];
+    let mut pair = 0;
+    while pair < Sorts::MOST * HAZARDS.len() {
+        let (sort, index) = (pair % Sorts::MOST, pair / Sorts::MOST);
+        rules[sort][0] |= (HAZARDS[index].first.has(sort) as Rules) << index;
+        rules[sort][1] |= (HAZARDS[index].second.has(sort) as Rules) << index;
+        pair += 1;
+    }
+    rules
+};
+
+/// For each family, the rules that it has.
+static RULES_OF_FAMILY: LazyLock<[Rules; Family::COUNT]> = LazyLock::new(|| {
+    let mut rules = [0; Family::COUNT];
+    for (index, hazard) in HAZARDS.iter().enumerate() {
+        for &(first, last, _) in hazard.waits {
+            rules[first as usize..=last as usize].iter_mut().for_each(|rules| *rules |= 1 << index);
+        }
+    }
+    rules
+});
+
+fn each_bit(mut bits: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
+}
 
 /// A rule: what the first instruction leaves may not be used by the second until some wait states have passed.
 #[derive(Debug)]
@@ -77,10 +111,12 @@ pub struct Footprint<'a> {
 impl<'a> Footprint<'a> {
     pub fn new(inst: &'a Inst, target: &'a Target) -> Self {
         let (sorts, uses) = (Sorts::of(inst), inst.uses(target));
-        let (mut reach, mut as_first, mut as_second) = (0, 0, 0);
-        for (index, hazard) in HAZARDS.iter().enumerate() {
-            as_second |= Rules::from(sorts.meets(hazard.second)) << index;
-            let wait_states = if sorts.meets(hazard.first) { hazard.wait_states(inst, target) } else { 0 };
+        let [may_be_first, as_second] =
+            [0, 1].map(|side| sorts.numbers().fold(0, |rules, sort| rules | RULES_OF_SORT[sort][side]));
+        let (mut reach, mut as_first) = (0, 0);
+        for index in each_bit(may_be_first & RULES_OF_FAMILY[target.family as usize]) {
+            let hazard = &HAZARDS[index];
+            let wait_states = hazard.wait_states(inst, target);
             if wait_states > 0 {
                 hazard.leaves.pick(inst, &uses, |_| {
                     as_first |= 1 << index;
@@ -93,12 +129,7 @@ impl<'a> Footprint<'a> {
 
     /// The rules that hold if `later` follows this instruction, doubtful ones included.
     pub fn conflicts(&self, later: &Footprint) -> impl Iterator<Item = Conflict> {
-        let mut rules = self.as_first & later.as_second;
-        let hazards = std::iter::from_fn(move || {
-            let hazard = HAZARDS.get(rules.trailing_zeros() as usize)?;
-            rules &= rules - 1;
-            Some(hazard)
-        });
+        let hazards = each_bit(self.as_first & later.as_second).map(|index| &HAZARDS[index]);
         hazards.filter_map(move |hazard| {
             let resource = self.meets(later, hazard)?;
             Some(Conflict { hazard, wait_states: hazard.wait_states(self.inst, self.target), resource })

@@ -70,6 +70,8 @@ pub enum Sort {
 pub struct Sorts(u64);
 
 impl Sorts {
+    pub(super) const MOST: usize = u64::BITS as usize;
+
     pub(super) const fn new(sorts: &[Sort]) -> Sorts {
         match sorts {
             [] => Sorts(0),
@@ -77,8 +79,13 @@ impl Sorts {
         }
     }
 
-    pub fn meets(self, other: Sorts) -> bool {
-        self.0 & other.0 != 0
+    /// Whether the sort with this number is among them.
+    pub(super) const fn has(self, number: usize) -> bool {
+        self.0 >> number & 1 != 0
+    }
+
+    pub(super) fn numbers(self) -> impl Iterator<Item = usize> {
+        super::each_bit(self.0.into())
     }
 
     fn with(self, sort: Sort, holds: bool) -> Sorts {

@@ -24,15 +24,21 @@ pub(super) fn lower_case(word: &str) -> Cow<'_, str> {
     }
 }
 
-static IS_WORD_BYTE: [bool; 256] = {
+/// A table of some bytes, which is quicker to ask than a chain of comparisons.
+pub(crate) const fn byte_set(has_alphanumerics: bool, mut others: &[u8]) -> [bool; 256] {
     let mut table = [false; 256];
     let mut byte = 0u8;
     while byte.is_ascii() {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'@');
+        table[byte as usize] = has_alphanumerics && byte.is_ascii_alphanumeric();
         byte += 1;
     }
+    while let [other, rest @ ..] = others {
+        (table[*other as usize], others) = (true, rest);
+    }
     table
-};
+}
+
+static IS_WORD_BYTE: [bool; 256] = byte_set(true, b"_.$@");
 
 /// The name or number at the start of `text`, which may be empty.
 pub(super) fn first_word(text: &str) -> &str {

@@ -20,6 +20,7 @@ use std::ops::Range;
 use crate::constant::fits;
 use crate::{Constant, FormKind, Inst, Target, Value};
 use cursor::Cursor;
+pub(crate) use cursor::byte_set;
 pub(crate) use modifier::Field;
 pub(crate) use operand::is_register;
 pub(crate) use shape::Shape;

@@ -67,7 +67,7 @@ impl Printer<'_> {
         match (operand.value, operand.constant) {
             (_, Some(Constant::Literal(_))) if let Some(label) = self.label => f.write_str(label),
             (_, Some(constant)) => self.constant(f, slot, constant),
-            (Value::Reg(reg), _) => write!(f, "{reg}"),
+            (Value::Reg(reg), _) => reg.fmt(f),
             (Value::Special(special), _) => write!(f, "{special}"),
             (Value::Off, _) => f.write_str("off"),
             (Value::Address(address), _) => match self.label {

@@ -333,7 +333,9 @@ pub(super) fn print(f: &mut Formatter, inst: &Inst, target: &Target) -> fmt::Res
     let (spec, settings) = (inst.spec, Settings::of(inst));
     let (allowed, defaults) = (allowed(spec, inst.form.kind(), target), Settings::new(spec));
     let is_lds_store = spec.format == Format::Mubuf && spec.has(Flag::Lds);
-    let mut keys: Vec<Key> = Key::ALL.iter().copied().filter(|&key| allowed.contains(key)).collect();
+    let rest = |keys: Keys| Some(Keys(keys.0 & keys.0.wrapping_sub(1)));
+    let each = std::iter::successors(Some(allowed), |&keys| rest(keys));
+    let mut keys: Vec<Key> = each.map_while(|keys| keys.first_outside(Keys::default())).collect();
     if is_lds_store {
         keys.sort_by_key(|&key| key != Key::Offset && key != Key::Lds);
     } else if spec.has(Flag::High) {
