@@ -3,6 +3,7 @@
 
 use cranelift_entity::SecondaryMap;
 use isa_spec::{Footprint, Target};
+use rustc_hash::FxHashSet;
 
 use crate::mir::{Block, Function, Inst, Predecessors, Value};
 
@@ -64,7 +65,7 @@ impl Code<'_> {
     /// `clause` is the run of memory instructions that ends just before this one.
     fn nops_before(&self, block: Block, index: usize, clause: &mut Vec<(Block, usize)>) -> u8 {
         let Some(later) = &self.steps[block][index].footprint else { return 0 };
-        let needed = self.missing(later, (block, index), 0, &mut Vec::new());
+        let needed = self.missing(later, (block, index), 0, &mut FxHashSet::default());
         let members = || clause.iter().flat_map(|&(block, index)| &self.steps[block][index].footprint);
         let continues = needed == 0 && members().next_back().is_some_and(|last| later.continues_clause(last));
         let clashes = |member: &Footprint| {
@@ -87,7 +88,7 @@ impl Code<'_> {
         later: &Footprint,
         (block, end): (Block, usize),
         mut passed: u8,
-        seen: &mut Vec<(Block, u8)>,
+        seen: &mut FxHashSet<(Block, u8)>,
     ) -> u8 {
         let mut missing = 0;
         for step in self.steps[block][..end].iter().rev() {
@@ -103,8 +104,7 @@ impl Code<'_> {
             passed += 1 + step.nops_before;
         }
         for &from in self.predecessors[block].iter().filter(|_| passed < self.reach) {
-            if !seen.contains(&(from, passed)) {
-                seen.push((from, passed));
+            if seen.insert((from, passed)) {
                 missing = missing.max(self.missing(later, (from, self.steps[from].len()), passed, seen));
             }
         }

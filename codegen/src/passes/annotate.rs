@@ -9,9 +9,12 @@ use super::hub::route_through_hub;
 use super::shape::{Shape, divergent_branches};
 use super::tidy::remove_dead_code;
 use crate::analysis::{Cfg, ControlFlow};
-use crate::ir::{Block, Builder, Inst, InstData, Op, Replacements, Type, Value};
+use crate::ir::{Block, Builder, Function, Inst, InstData, Op, Replacements, Type, Value};
 use crate::pipeline::{Changed, Unit};
 use crate::{Bug, CompileError, Options};
+
+/// Each level holds a mask through all the blocks inside, which makes register allocation quadratic.
+const DEEPEST_NESTING: i32 = 4096;
 
 pub fn run(unit: &mut Unit) -> Changed {
     let uniformity = unit.take_uniformity();
@@ -29,6 +32,7 @@ pub fn run(unit: &mut Unit) -> Changed {
             "failed to annotate CFG: this divergent branch is not structured",
         ));
     }
+    check_nesting(&unit.function, &flow, &branches)?;
     let options = unit.options;
     let mut builder = unit.builder();
     make_room_for_restores(&mut builder, &flow, &branches, options);
@@ -52,6 +56,34 @@ pub fn run(unit: &mut Unit) -> Changed {
     remove_dead_code(&mut unit.function);
     unit.function.layout = ControlFlow::compute(&unit.function).loops.order;
     Ok(true)
+}
+
+fn check_nesting(
+    function: &Function,
+    flow: &ControlFlow,
+    branches: &[(Block, Shape)],
+) -> Result<(), CompileError> {
+    // At first, by how much each block is deeper than its dominator.
+    let mut depths = SecondaryMap::<Block, i32>::new();
+    for &(_, shape) in branches {
+        match shape {
+            Shape::If { then, .. } => depths[then] += 1,
+            Shape::Latch { header, exit } => {
+                depths[header] += 1;
+                depths[exit] -= i32::from(flow.dominators.dominates(header, exit));
+            }
+            Shape::Other => {}
+        }
+    }
+    for &block in &flow.cfg.order {
+        depths[block] += flow.dominators.parent(block).map_or(0, |parent| depths[parent]);
+        if depths[block] > DEEPEST_NESTING {
+            let message =
+                format!("divergent branches and loops nest deeper than the limit of {DEEPEST_NESTING}");
+            return Err(CompileError::unsupported(function[function.terminator(block)].line, message));
+        }
+    }
+    Ok(())
 }
 
 /// Gives each restore a block that is entered once, and only by the lanes concerned.

@@ -25,7 +25,11 @@ pub fn check(original: &PrimaryMap<Block, BlockData>, function: &Function) -> Re
     };
     let mut at_start: SecondaryMap<Block, Vec<Claim>> = SecondaryMap::new();
     let mut pending: std::collections::BTreeSet<Block> = function.layout.iter().copied().collect();
-    while let Some(block) = pending.pop_last() {
+    let mut previous = Function::ENTRY;
+    // In sweeps from the end, since settling each loop before going on would take cubic time if they nest.
+    while let Some(&block) = pending.range(..previous).next_back().or(pending.last()) {
+        pending.remove(&block);
+        previous = block;
         let data = &function.blocks[block];
         data.exit.successors().flat_map(|next| &at_start[next]).for_each(|&claim| claims.add(claim));
         claims.step_back_through(&original[block].insts, &data.insts)?;

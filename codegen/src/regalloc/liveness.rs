@@ -156,6 +156,8 @@ impl Tracer {
             earlier.end = if continues { later.end } else { earlier.end };
             continues
         });
+        // There was one for each block that the word lives through.
+        segments.shrink_to_fit();
         segments
     }
 
