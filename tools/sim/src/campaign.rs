@@ -162,6 +162,8 @@ impl Campaign {
         {
             return Err(format!("{} is an input, and would be overwritten", path.display()).into());
         }
+        // A path that is no good is refused before the work, and an earlier report does not outlast a failed run.
+        reporting.junit.iter().try_for_each(|path| write_file(path, ""))?;
         let Shard { index, count } = reporting.shard;
         let session = Session {
             subcommand: subcommand.into(),
@@ -223,11 +225,16 @@ impl Campaign {
             console::print(&ranking.to_string())?;
         }
         if let Some(path) = &session.reporting.junit {
-            fs::write(path, session.junit.to_xml()?)
-                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+            write_file(path, &session.junit.to_xml()?)?;
         }
         Ok(status)
     }
+}
+
+/// Makes the file's directory too.
+fn write_file(path: &Path, text: &str) -> Result<(), String> {
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+    written.map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 pub fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, String> {
@@ -360,10 +367,7 @@ impl Session {
                 .collect::<String>()
         };
         let path = directory.join(format!("{}.{}.s", safe(&stem), safe(&report.name)));
-        let written = fs::create_dir_all(directory).and_then(|()| fs::write(&path, text.as_bytes()));
-        written
-            .map(|()| Some(path.display().to_string()))
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))
+        write_file(&path, text).map(|()| Some(path.display().to_string()))
     }
 }
 

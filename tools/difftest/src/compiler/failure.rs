@@ -1,6 +1,6 @@
 //! Tells a compiler that crashed from one that refused its input.
 
-use codegen::ir::{AddressSpace, Callee, Function, Module, Op};
+use codegen::ir::{AddressSpace, Callee, Function, InstData, Module, Op};
 use isa_spec::{Generation, Target};
 use simulator::{Finding, Kind};
 
@@ -11,6 +11,7 @@ pub struct Failure {
     pub ending: String,
     /// It did not exit by itself with a small status.
     pub is_abnormal: bool,
+    pub is_out_of_time: bool,
     pub stderr: String,
 }
 
@@ -105,4 +106,27 @@ pub fn needs_feature(module: &Module, function: &Function, target: &Target) -> b
         }
     };
     is_special(function) || function.instructions().filter_map(callee).any(is_special)
+}
+
+/// The image instructions of gfx6 and gfx7 take and give only whole words. LLVM loops for ever where it should
+/// say so, and would use up the time limit on each such function.
+pub fn refuse_short_image_operands(
+    module: &Module,
+    function: &Function,
+    target: &Target,
+) -> Result<(), String> {
+    let types = &module.pool.types;
+    // The data comes first in a result that also reports failures.
+    let is_short = |ty| types.bits(types.member(ty, 0).map_or(ty, |(first, _)| types.scalar(first))) == 16;
+    let has_short_operand = |data: &InstData| {
+        data.op.intrinsic().is_some_and(|name| name.starts_with("llvm.amdgcn.image."))
+            && (is_short(data.ty)
+                || data.args.iter().any(|&arg| is_short(function.type_of(&module.pool, arg))))
+    };
+    if target.generation < Generation::Gfx8
+        && function.instructions().any(|(_, inst)| has_short_operand(&function[inst]))
+    {
+        return Err(format!("{} has no image instructions with 16-bit operands", target.name));
+    }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 mod dialect;
 mod failure;
 mod outside;
+mod workplace;
 
 use std::sync::Arc;
 
@@ -105,7 +106,7 @@ impl Compiler {
         }
     }
 
-    /// Sorts the definitions by chip and triple. Also returns those that have no chip here, with the reason.
+    /// Sorts the definitions by chip and triple. Also returns those that are not compiled, with the reason.
     pub(crate) fn batches(
         &self,
         module: &Module,
@@ -118,7 +119,13 @@ impl Compiler {
         let (mut batches, mut refused) = (Vec::<Batch>::new(), Vec::new());
         for (id, function) in module.definitions() {
             let is_graphics = is_all_graphics || has_two_triples && is_graphics(function);
-            match self.target(function, asked) {
+            let target = self.target(function, asked).and_then(|target| match self {
+                Compiler::Outside(_) => {
+                    failure::refuse_short_image_operands(module, function, target).map(|()| target)
+                }
+                Compiler::Builtin(_) => Ok(target),
+            });
+            match target {
                 Err(reason) => refused.push((
                     id,
                     Finding { line: Some(function.line), ..Finding::new(Kind::Unsupported, reason) },

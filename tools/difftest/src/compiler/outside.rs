@@ -10,12 +10,16 @@ use codegen::Extractor;
 use codegen::ir::{Flags, FunctionId, Module};
 use isa_spec::Target;
 use process_control::{ChildExt, Control};
-use simulator::Finding;
+use simulator::{Finding, Kind};
 
 use super::failure::{Failure, needs_feature};
+use super::workplace::Workplace;
 use super::{Batch, Dialect, Output, Source};
 use crate::check::CheckError;
 use crate::interpret::Liberties;
+
+/// What the time limit is divided by once a function of the batch has reached it, since many more may follow.
+const HASTE: u32 = 10;
 
 #[derive(Debug)]
 pub struct Command {
@@ -109,7 +113,7 @@ impl Command {
         wanted: &(dyn Fn(FunctionId) -> bool + Sync),
     ) -> Result<Vec<Output>, CheckError> {
         let (module, mut extractor) = (source.module, None);
-        let (mut work, mut outputs) = (vec![batch], Vec::new());
+        let (mut work, mut outputs, mut time_limit) = (vec![batch], Vec::new(), self.time_limit);
         while let Some(batch) = work.pop() {
             if !batch.functions.iter().any(|&id| wanted(id)) {
                 continue;
@@ -122,30 +126,26 @@ impl Command {
                 part = extractor.as_ref().and_then(|extractor| extractor.functions(&names));
             }
             let triple = self.chooses_triple(module).then_some(batch.is_graphics);
-            match self
-                .run(part.as_deref().unwrap_or(source.text), batch.target, triple)
-                .map_err(|error| self.cannot_run(error))?
-            {
+            let input = Input::Text(part.as_deref().unwrap_or(source.text));
+            let outcome = self.execute(input, batch.target, triple, time_limit);
+            match outcome.map_err(|error| self.cannot_run(error))?.0 {
                 Ok(assembly) => outputs.push(Output { batch, assembly: Ok(assembly.into()) }),
                 Err(failure) => {
                     self.check_works(batch.target)?;
                     if let [only] = batch.functions[..] {
                         let function = &module.functions[only];
-                        let finding =
-                            failure.finding(batch.target, needs_feature(module, function, batch.target));
+                        let finding = if failure.is_out_of_time && time_limit < self.time_limit {
+                            out_of_reduced_time(time_limit)
+                        } else {
+                            failure.finding(batch.target, needs_feature(module, function, batch.target))
+                        };
+                        if failure.is_out_of_time {
+                            time_limit = self.time_limit / HASTE;
+                        }
                         let assembly = Err(Finding { line: Some(function.line), ..finding });
                         outputs.push(Output { batch, assembly });
                     } else {
-                        // Failures come in runs, so that halving a small batch would save nothing.
-                        let size =
-                            if batch.functions.len() <= 8 { 1 } else { batch.functions.len().div_ceil(2) };
-                        work.extend(
-                            batch
-                                .functions
-                                .chunks(size)
-                                .rev()
-                                .map(|part| Batch { functions: part.into(), ..batch }),
-                        );
+                        work.extend(parts(&batch).rev());
                     }
                 }
             }
@@ -174,8 +174,9 @@ impl Command {
         path: &Path,
         target: &'static Target,
     ) -> Result<Result<String, Finding>, CheckError> {
-        let outcome =
-            self.execute(Input::File(path), target, Some(false)).map_err(|error| self.cannot_run(error))?;
+        let outcome = self
+            .execute(Input::File(path), target, Some(false), self.time_limit)
+            .map_err(|error| self.cannot_run(error))?;
         Ok(outcome.0.map_err(|failure| failure.finding(target, false)))
     }
 
@@ -203,7 +204,7 @@ impl Command {
         let triple = self.chooses_triple(module).then_some(super::is_graphics(&module.functions[function]));
         let (_, stderr) = self
             .with_pass_limit(-1)
-            .execute(Input::Text(text), target, triple)
+            .execute(Input::Text(text), target, triple, self.time_limit)
             .map_err(|error| self.cannot_run(error))?;
         let passes: Vec<String> = stderr
             .lines()
@@ -248,7 +249,7 @@ impl Command {
         target: &Target,
         is_graphics: Option<bool>,
     ) -> io::Result<Result<String, Failure>> {
-        self.execute(Input::Text(text), target, is_graphics).map(|(assembly, _)| assembly)
+        self.execute(Input::Text(text), target, is_graphics, self.time_limit).map(|(assembly, _)| assembly)
     }
 
     /// The source is on standard input too. Without `{out}`, the assembly is taken from standard output.
@@ -258,23 +259,25 @@ impl Command {
         source: Input,
         target: &Target,
         is_graphics: Option<bool>,
+        time_limit: Duration,
     ) -> io::Result<(Result<String, Failure>, String)> {
-        let directory = tempfile::tempdir()?;
+        let workplace = Workplace::new()?;
         let [copy, output, stdout, stderr] =
-            ["in.ll", "out.s", "stdout", "stderr"].map(|name| directory.path().join(name));
+            ["in.ll", "out.s", "stdout", "stderr"].map(|name| workplace.file(name));
         let input = match source {
             Input::Text(text) => fs::write(&copy, text).map(|()| copy.clone())?,
             Input::File(path) => std::path::absolute(path)?,
         };
         // Files rather than pipes, which a grandchild could hold open past the time limit.
-        let mut child = process::Command::new(&self.words[0])
+        let mut command = process::Command::new(&self.words[0]);
+        command
             .args(self.arguments([&input, &output], target, is_graphics))
             .env("LLVM_DISABLE_SYMBOLIZATION", "1")
             .stdin(Stdio::from(fs::File::open(&input)?))
             .stdout(fs::File::create(&stdout)?)
-            .stderr(fs::File::create(&stderr)?)
-            .spawn()?;
-        let status = child.controlled().time_limit(self.time_limit).terminate_for_timeout().wait()?;
+            .stderr(fs::File::create(&stderr)?);
+        let mut child = workplace.start(&mut command)?;
+        let status = child.controlled().time_limit(time_limit).terminate_for_timeout().wait()?;
         let read = |path: &Path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let stderr = read(&stderr)?.replace(&*copy.to_string_lossy(), "<stdin>");
         let assembly = if self.words.iter().any(|word| word.contains("{out}")) { output } else { stdout };
@@ -286,12 +289,27 @@ impl Command {
                 (format!("exited with status {code}"), stderr.contains("Stack dump:"))
             }
             Some(_) => ("crashed".into(), true),
-            None => {
-                (format!("was still running at the time limit of {} s", self.time_limit.as_secs_f64()), true)
-            }
+            None => (format!("was still running at the time limit of {} s", time_limit.as_secs_f64()), true),
         };
-        Ok((Err(Failure { ending, is_abnormal, stderr: stderr.clone() }), stderr))
+        Ok((
+            Err(Failure { ending, is_abnormal, is_out_of_time: status.is_none(), stderr: stderr.clone() }),
+            stderr,
+        ))
     }
+}
+
+/// Failures come in runs, so that halving a small batch would save nothing.
+fn parts(batch: &Batch) -> impl DoubleEndedIterator<Item = Batch> {
+    let size = if batch.functions.len() <= 8 { 1 } else { batch.functions.len().div_ceil(2) };
+    batch.functions.chunks(size).map(|part| Batch { functions: part.into(), ..*batch })
+}
+
+fn out_of_reduced_time(limit: Duration) -> Finding {
+    let message = format!(
+        "the compiler was stopped after {} s, since it has reached the time limit on another function of the file",
+        limit.as_secs_f64()
+    );
+    Finding::new(Kind::Unsupported, message)
 }
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,9 @@
 //! `sim check` and `sim bisect`.
 
-use std::process::Command;
+use std::fs::{self, File};
+use std::io::Read;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -104,12 +107,60 @@ fn a_compiler_that_fails_is_asked_function_by_function() {
 }
 
 #[test]
+fn only_one_function_of_a_file_gets_the_whole_time_limit() {
+    let script = "[ -s \"$1\" ] && exec sleep 30; true";
+    let outcome = folder().check_with(script, "check k.ll --json --compiler-timeout 0.5").exits(1);
+    assert_eq!(kinds(&outcome.says("stopped after 0.05 s")), ["compiler-crash", "unsupported"]);
+}
+
+/// Starts `sim` with a compiler whose child holds a pipe open for a minute, and checks that `end` closes it.
+fn assert_nothing_is_left(options: &str, end: impl Fn(&mut Child)) {
+    let (folder, start) = (folder(), Instant::now());
+    folder.write("cc.sh", "if [ -s \"$1\" ]; then sleep 60 > pipe & wait; fi");
+    fs::create_dir(folder.path("temporary")).unwrap();
+    assert!(Command::new("mkfifo").arg(folder.path("pipe")).status().unwrap().success());
+    let mut command = folder.command(&format!("check ir/wild.ll {options}"));
+    command.args(["--compiler", "sh cc.sh {in}"]).env("TMPDIR", folder.path("temporary"));
+    let mut sim = command.stdout(Stdio::null()).spawn().unwrap();
+    let mut pipe = File::open(folder.path("pipe")).unwrap();
+    end(&mut sim);
+    sim.wait().unwrap();
+    pipe.read_to_end(&mut Vec::new()).unwrap();
+    assert!(start.elapsed() < Duration::from_secs(50));
+    assert_eq!(fs::read_dir(folder.path("temporary")).unwrap().count(), 0);
+}
+
+#[test]
+fn what_a_compiler_starts_ends_at_the_time_limit_or_with_sim() {
+    assert_nothing_is_left("--compiler-timeout 2", |_| {});
+    assert_nothing_is_left("", |sim| sim.kill().unwrap());
+}
+
+#[test]
+fn images_with_short_operands_are_not_given_to_a_compiler_for_a_chip_without_them() {
+    let folder = Folder::new();
+    let call = |result: &str, coordinate: &str| {
+        format!(
+            "define amdgpu_ps void @f(<8 x i32> inreg %image) {{
+              %texel = call {result} @llvm.amdgcn.image.load.1d(i32 1, {coordinate} 0, <8 x i32> %image, i32 0, i32 0)
+              ret void
+            }}"
+        )
+    };
+    for ir in [call("float", "i16"), call("<4 x half>", "i32"), call("{<2 x half>, i32}", "i32")] {
+        folder.write("f.ll", ir);
+        folder.sim("check f.ll --mcpu gfx600 --compiler no-such-llc").exits(3).says("16-bit operands");
+        folder.sim("check f.ll --mcpu gfx900 --compiler no-such-llc").refuses("cannot run");
+    }
+}
+
+#[test]
 fn a_baseline_leaves_only_new_failures_and_shards_do_not_overlap() {
     let folder = folder();
     folder.write("old.json", folder.sim("check ir --json").exits(3).stdout);
     folder.sim("check ir --baseline old.json").exits(0).says("the baseline lists 1");
-    folder.check_with(SPOIL, "check ir --baseline old.json --junit out.xml").exits(1);
-    let xml = String::from_utf8(folder.read("out.xml")).unwrap();
+    folder.check_with(SPOIL, "check ir --baseline old.json --junit results/out.xml").exits(1);
+    let xml = String::from_utf8(folder.read("results/out.xml")).unwrap();
     assert_eq!(
         [
             xml.matches("<testcase ").count(),
@@ -136,6 +187,7 @@ fn bad_usage_is_refused_with_its_cause() {
     folder.sim("check k.ll --shard 3/2").refuses("I from 1 to N");
     folder.sim("check k.ll --baseline k.ll").refuses("line 1 of k.ll");
     folder.sim("check k.ll --junit k.ll").refuses("would be overwritten");
+    folder.sim("check k.ll --junit k.ll/out.xml").refuses("cannot write k.ll/out.xml");
     folder.check_with("echo 'error: no such option' >&2; exit 1", "check k.ll").refuses("on an empty module");
 }
 
