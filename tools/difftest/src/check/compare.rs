@@ -1,7 +1,7 @@
 //! Compares what the code left with what the IR allows: memory, the result, and exports.
 
 use codegen::ir::{CallingConv, Linkage};
-use isa_spec::{Program, Reg, RegFile, Spec};
+use isa_spec::{Program, Reg, RegFile};
 use simulator::{Dispatch, Group, MemorySnapshot, graphics};
 
 use super::convention::{Field, Filling, Location};
@@ -305,11 +305,7 @@ impl Comparer<'_> {
                 Filling::Widened(format) => self.value(
                     spot,
                     field.width,
-                    if format.is_nan(expected.bits) && expected.is_sure() {
-                        format.any_nan()
-                    } else {
-                        expected
-                    },
+                    self.stage.liberties.converted(format, expected),
                     (field.decode(actual), (garbage >> 16).min(1) * 0xffff),
                 ),
                 _ => self.value(spot, field.width, expected, (field.decode(actual), field.decode(garbage))),
@@ -355,7 +351,7 @@ impl Comparer<'_> {
             None => outcome.exports.is_empty() && !self.stage.placement.result.is_empty(),
         };
         // A chip with no exports cannot say that all were killed.
-        let can_tell = outcome.survivors != 0 || Spec::find("exp", self.inputs.target).is_some();
+        let can_tell = outcome.survivors != 0 || self.inputs.target.has_exports();
         if is_told && can_tell && self.stage.function.calling_conv == CallingConv::Pixel {
             self.value(Spot::Survivors, 64, outcome.survivors.into(), (wave.surviving_pixels(), 0));
         }

@@ -34,7 +34,7 @@ pub fn record(
     let launch = Launch { threads: Some(1), ..options.launch.clone() };
     let mut inputs = Inputs::new(module, &Survey::new(module, id), target, &launch, stage.entry).ok()?;
     let unprepared = stage.dispatch(&inputs).ok()?;
-    stage.share_runtime_objects(&mut inputs, &unprepared);
+    stage.complete(&mut inputs, &unprepared);
     let outcome = checker.interpreter.run(&inputs, Racing::Ignore);
     let dispatch = || {
         let mut dispatch = stage.dispatch(&inputs)?;

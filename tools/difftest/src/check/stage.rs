@@ -4,12 +4,12 @@ use codegen::ir::{Callee, CallingConv, Function, Linkage, Module, Op};
 use isa_spec::{Entry, Feature, Label, Program, Reg, RegFile};
 use simulator::{Arg, Dispatch, Execution, Group, Launch, LaunchError, Wave, map};
 
-use super::convention::{Field, Location, Placement, vgpr};
+use super::convention::{Field, Filling, Location, Placement, vgpr};
 use crate::inputs::{Given, Inputs, kernel_layout};
 use crate::interpret::memory::{Line, layout};
 use crate::interpret::shape::leaves;
 use crate::interpret::value::{LANES, each_lane};
-use crate::interpret::{Memory, Slot, to_memory};
+use crate::interpret::{Liberties, Memory, Slot, to_memory};
 
 const STACK_POINTER: u16 = 32;
 /// The runtime's arguments that follow a kernel's own.
@@ -24,6 +24,7 @@ pub struct Stage<'a> {
     pub symbol: &'a str,
     pub entry: Option<&'a Entry>,
     pub placement: Placement,
+    pub liberties: Liberties,
 }
 
 /// Whether a symbol of the assembly is that of something in the IR.
@@ -147,8 +148,21 @@ impl<'a> Stage<'a> {
         Ok(segment.chunks(4).chain([&[0; 4][..]]).map(|word| Arg::Value(word.to_vec())).collect())
     }
 
+    /// Adds to the inputs what follows from the way that the code is called.
+    pub fn complete(&self, inputs: &mut Inputs, dispatch: &Dispatch) {
+        self.share_runtime_objects(inputs, dispatch);
+        for (fields, slots) in self.placement.params.iter().zip(&mut inputs.args) {
+            for field in fields {
+                let (Filling::Widened(format), slot) = (field.filling, &mut slots[field.slot]) else {
+                    continue;
+                };
+                (0..LANES).for_each(|lane| slot.set(lane, self.liberties.converted(format, slot.get(lane))));
+            }
+        }
+    }
+
     /// Lets the IR read the objects that the runtime has made.
-    pub fn share_runtime_objects(&self, inputs: &mut Inputs, dispatch: &Dispatch) {
+    fn share_runtime_objects(&self, inputs: &mut Inputs, dispatch: &Dispatch) {
         let arguments =
             (inputs.hidden_arguments.wrapping_sub(map::KERNARGS) as usize).saturating_add(HIDDEN_BYTES);
         let is_kernel = self.function.calling_conv == CallingConv::Kernel;

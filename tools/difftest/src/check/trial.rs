@@ -137,7 +137,8 @@ impl Subject<'_, '_> {
         let placement = placement.ok_or_else(|| {
             format!("it is not known how to start this `{}` function", function.calling_conv.keyword())
         })?;
-        Ok(Stage { module, function, program: self.program, symbol: &code.name, entry, placement })
+        let liberties = self.interpreter.liberties(self.function);
+        Ok(Stage { module, function, program: self.program, symbol: &code.name, entry, placement, liberties })
     }
 }
 
@@ -177,7 +178,7 @@ impl<'a> Runner<'a, '_> {
     fn launch(&mut self, mut inputs: Inputs) -> Result<Trial, LaunchError> {
         let _span = tracing::debug_span!("launch", seed = inputs.launch.seed).entered();
         let dispatch = self.stage.dispatch(&inputs)?;
-        self.stage.share_runtime_objects(&mut inputs, &dispatch);
+        self.stage.complete(&mut inputs, &dispatch);
         let first = self.trial(&inputs, dispatch)?;
         for _ in
             (0..GARBAGE_RETRIES).filter(|_| matches!(first, Trial::Agrees { has_lucky_garbage: true, .. }))

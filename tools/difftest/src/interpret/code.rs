@@ -188,6 +188,7 @@ impl<'m> Code<'m> {
     pub fn new(module: &'m Module, function: &'m Function, liberties: Liberties) -> Result<Self, Stop> {
         let (params, results, known, constants) = Default::default();
         let mut allocator = Allocator { module, next: 1, params, results, known, constants };
+        allocator.results.resize(function.insts.len());
         for param in &function.params {
             let operand = allocator.allocate(param.ty).map_err(|stop| stop.at(function.line))?;
             allocator.params.push(operand);
@@ -205,7 +206,8 @@ impl<'m> Code<'m> {
                 }
             }
         }
-        let (mut stations, mut steps) = (Vec::with_capacity(places.len()), Vec::new());
+        let (mut stations, mut steps) =
+            (Vec::with_capacity(places.len()), Vec::with_capacity(function.insts.len()));
         for place in places {
             stations.push(match place {
                 Place::Repeat(head) => Station::Repeat(starts[head]),

@@ -105,8 +105,18 @@ impl Cx<'_, '_> {
         None
     }
 
+    /// The element that a constant index chooses.
+    fn fixed_element(&mut self, vector: Operand, index: Operand) -> Option<Operand> {
+        self.step.data.args.last()?.as_constant()?;
+        let first = self.chosen_slot(vector, index, self.active.trailing_zeros() as usize)?;
+        Some(vector.part(first, vector.element.words(), vector.element))
+    }
+
     fn extract_element(&mut self) {
         let (result, vector, index) = (self.step.result, self.step.args[0], self.step.args[1]);
+        if let Some(element) = self.fixed_element(vector, index) {
+            return self.copy(result, element);
+        }
         for lane in each_lane(self.active) {
             let chosen = self.chosen_slot(vector, index, lane);
             for word in 0..result.count {
@@ -119,6 +129,9 @@ impl Cx<'_, '_> {
     fn insert_element(&mut self) {
         let (result, element, index) = (self.step.result, self.step.args[1], self.step.args[2]);
         self.copy(result, self.step.args[0]);
+        if let Some(place) = self.fixed_element(result, index) {
+            return self.copy(place, element);
+        }
         for lane in each_lane(self.active) {
             match self.chosen_slot(result, index, lane) {
                 Some(first) => (0..element.count)

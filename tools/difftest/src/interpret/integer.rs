@@ -6,7 +6,7 @@ use codegen::ir::{BinaryOp, Flags, IntPredicate};
 use num_bigint::{BigInt, Sign};
 
 use super::Stop;
-use super::value::{Doubt, Scalar, low_bits, sign_extend};
+use super::value::{Doubt, LANES, Scalar, low_bits, sign_extend};
 
 /// An integer with room for the exact result of an operation: `i128` for operands of up to 64 bits.
 pub trait Number:
@@ -331,6 +331,37 @@ impl Operation {
             Err(Flaw::Poison) => Ok(Scalar::POISON),
             Err(Flaw::Undefined(deed)) => Err(Stop::undefined(deed)),
         }
+    }
+
+    /// As [`Operation::on_bits`], with a loop of its own for each of the commonest operations. There is no result
+    /// for any other, or if a lane has none.
+    pub fn on_all_lanes(self, operands: [&[u64; LANES]; 3]) -> Option<[u64; LANES]> {
+        use {BinaryOp::*, IntOp::*, IntPredicate::*};
+        macro_rules! specialised {
+            ($($kind:ident $(($detail:ident))?)*) => {
+                match self.op {
+                    _ if !self.flags.is_empty() => None,
+                    $($kind $(($detail))? => {
+                        Operation { op: $kind $(($detail))?, flags: Flags::empty(), ..self }.in_a_loop(operands)
+                    })*
+                    _ => None,
+                }
+            };
+        }
+        specialised!(
+            Binary(Add) Binary(Sub) Binary(Mul) Binary(And) Binary(Or) Binary(Xor) Binary(Shl) Binary(LShr)
+            Binary(AShr) Resize SignExtend Compare(Eq) Compare(Ne) Compare(Ult) Compare(Ugt) Compare(Slt) Compare(Sgt)
+        )
+    }
+
+    #[inline(always)]
+    fn in_a_loop(self, [a, b, c]: [&[u64; LANES]; 3]) -> Option<[u64; LANES]> {
+        let mut results = [0; LANES];
+        for (lane, result) in results.iter_mut().enumerate() {
+            let exact = self.apply::<i128>(&[a[lane].into(), b[lane].into(), c[lane].into()]).ok()?;
+            *result = exact as u64 & low_bits(self.result_width);
+        }
+        Some(results)
     }
 
     /// For operands and a result of up to 64 bits.

@@ -149,6 +149,11 @@ impl<'m> Interpreter<'m> {
         self.module
     }
 
+    /// What the command line and its own attributes allow a function.
+    pub(crate) fn liberties(&self, function: FunctionId) -> Liberties {
+        self.liberties.with_attributes(&self.module.functions[function].attributes)
+    }
+
     pub fn run<'a>(&'a self, inputs: &'a Inputs, racing: Racing<'a>) -> Outcome<'a> {
         let _span = tracing::trace_span!("interpret").entered();
         control::run(self, inputs, racing)

@@ -39,6 +39,17 @@ impl Liberties {
         }
         self
     }
+
+    /// What may become of a value on its way to a wider format and back: a NaN may change, and a denormal may
+    /// be flushed.
+    pub(crate) fn converted(self, format: Format, value: Scalar) -> Scalar {
+        if value.may_be_garbage() {
+            return value;
+        }
+        let liberties = Liberties { flags: Flags::empty(), ..self };
+        let real = Real { input: format, output: format, liberties, ulps: None };
+        real.compute([value], Slope::Monotonic, Accuracy::Exact, |[value]| value)
+    }
 }
 
 /// How near a result has to be to the correctly rounded one.

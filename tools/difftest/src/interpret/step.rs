@@ -31,7 +31,7 @@ impl<'w> Cx<'_, 'w> {
     pub fn execute(&mut self) -> Result<(), Stop> {
         match &self.step.data.op {
             Op::Binary(op) if op.is_float() => self.float_binary(*op),
-            Op::Binary(op) => self.integer_binary(*op),
+            Op::Binary(op) => self.integer(IntOp::Binary(*op)),
             Op::ICmp(predicate) => self.integer(IntOp::Compare(*predicate)),
             Op::FCmp(predicate) => {
                 let real = self.real()?;
@@ -164,23 +164,6 @@ impl<'w> Cx<'_, 'w> {
         self.map(|operands| real.binary(op, operands))
     }
 
-    /// The commonest operations each get a loop of their own.
-    fn integer_binary(&mut self, op: BinaryOp) -> Result<(), Stop> {
-        macro_rules! specialised {
-            ($($name:ident)*) => {
-                match op {
-                    $(BinaryOp::$name if self.step.result.element.width <= 64 => {
-                        let (result, [a, b]) = (self.step.result, self.args()?);
-                        let operation = Operation::new(IntOp::Binary(BinaryOp::$name), a.element.width);
-                        self.narrow(Operation { flags: self.step.data.flags, ..operation }, result, [a, b, Operand::ZERO])
-                    })*
-                    _ => self.integer(IntOp::Binary(op)),
-                }
-            };
-        }
-        specialised!(Add Sub Mul And Or Xor Shl LShr)
-    }
-
     pub fn integer(&mut self, op: IntOp) -> Result<(), Stop> {
         self.integer_to(self.step.result, op)
     }
@@ -219,12 +202,19 @@ impl<'w> Cx<'_, 'w> {
         }
     }
 
-    #[inline(always)]
     fn narrow(&mut self, operation: Operation, result: Operand, args: [Operand; 3]) -> Result<(), Stop> {
         for index in 0..result.count {
             let sources = args.map(|arg| arg.slot(index));
             let doubtful = self.note_garbage(&sources);
-            for lane in each_lane(self.active & !doubtful) {
+            let mut sure = self.active & !doubtful;
+            // A few lanes are quicker one by one.
+            if sure.count_ones() > 4
+                && result.first != Operand::ZERO.first
+                && let Some(bits) = operation.on_all_lanes(sources.map(|source| &self.slots[source].bits))
+            {
+                self.slots[result.slot(index)].set_sure(&bits, std::mem::take(&mut sure));
+            }
+            for lane in each_lane(sure) {
                 let value = operation.on_bits(sources.map(|source| self.slots[source].bits[lane]))?;
                 self.set(result, index, lane, value);
             }

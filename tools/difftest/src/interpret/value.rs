@@ -253,13 +253,17 @@ impl Slot {
         self.doubts.get_or_insert_with(|| Box::new([Doubt::None; LANES]))[lane] = doubt;
     }
 
-    pub fn copy_from(&mut self, source: &Slot, lanes: u64) {
+    pub fn set_sure(&mut self, bits: &[u64; LANES], lanes: u64) {
         if lanes == ALL_LANES {
-            self.bits = source.bits;
+            self.bits = *bits;
         } else {
-            each_lane(lanes).for_each(|lane| self.bits[lane] = source.bits[lane]);
+            each_lane(lanes).for_each(|lane| self.bits[lane] = bits[lane]);
         }
         self.doubtful &= !lanes;
+    }
+
+    pub fn copy_from(&mut self, source: &Slot, lanes: u64) {
+        self.set_sure(&source.bits, lanes);
         each_lane(source.doubtful & lanes).for_each(|lane| self.set_doubt(lane, source.get(lane).doubt));
     }
 

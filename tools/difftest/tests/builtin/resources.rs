@@ -127,6 +127,45 @@ fn killing_every_pixel_is_right_on_a_chip_with_no_exports() {
 }
 
 #[test]
+fn a_denormal_half_that_is_passed_as_a_float_may_be_flushed() {
+    let text = r#"
+        define half @result(i16 %bits) "denormal-fp-math"="preserve-sign,preserve-sign" {
+          %half = bitcast i16 %bits to half
+          ret half %half
+        }
+        define i16 @argument(half %half) "denormal-fp-math"="preserve-sign,preserve-sign" {
+          %bits = bitcast half %half to i16
+          ret i16 %bits
+        }"#;
+    assert_right(&check(text, "gfx600", OptLevel::O1, 2));
+}
+
+#[test]
+fn nesting_past_the_limit_is_refused() {
+    let nest = |depth: usize| {
+        let level = |n: usize| {
+            let store = format!("store volatile i32 {n}, ptr addrspace(1) %out");
+            format!(
+                "in{n}:\nbr i1 %c, label %in{0}, label %out{n}\nout{0}:\n{store}\nbr label %out{n}\n",
+                n + 1
+            )
+        };
+        let levels: String = (0..depth).map(level).collect();
+        let ends = format!("in{depth}:\nbr label %out{depth}\nout0:\nret void");
+        let text = format!("define void @f(i1 %c, ptr addrspace(1) %out) {{\n{levels}{ends}\n}}");
+        let options = codegen::Options {
+            opt_level: OptLevel::O0,
+            stop_after: Some("annotate".into()),
+            verify: false,
+            ..codegen::Options::default()
+        };
+        codegen::compile(&codegen::parse(&text).unwrap(), &options).errors
+    };
+    assert!(nest(4096).is_empty());
+    assert!(nest(4097)[0].message.contains("deeper than the limit of 4096"));
+}
+
+#[test]
 fn a_sine_beyond_the_range_of_older_chips_may_be_anything() {
     let text = "
         define float @f(ptr addrspace(1) %out) {

@@ -9,11 +9,15 @@ use crate::parse;
 fn check(ir: &str, code: &str) -> FunctionReport {
     let body = code.replace('|', "\n");
     let wait = "s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)";
-    let program = isa_spec::assemble(
+    check_assembly(
+        ir,
         &format!(".type f,@function\nf:\n{wait}\n{body}\n{wait}\ns_setpc_b64 s[30:31]"),
-        None,
+        "gfx900",
     )
-    .unwrap();
+}
+
+fn check_assembly(ir: &str, assembly: &str, chip: &str) -> FunctionReport {
+    let program = isa_spec::assemble(assembly, isa_spec::Target::find(chip)).unwrap();
     let module = parse(ir);
     let interpreter = &Interpreter::new(&module, Liberties::default());
     let subject = Subject {
@@ -146,6 +150,44 @@ fn undefined_behaviour_is_tried_on_other_inputs_first() {
     assert!((1..12).contains(&report.launches));
     assert_ok(report);
     assert_finds(&check(&divide("0"), "v_mov_b32 v0, 1"), Kind::SourceUndefined, &["divides by zero"]);
+}
+
+fn compiled(ir: &str, chip: &str) -> String {
+    let target = isa_spec::Target::find(chip).unwrap();
+    codegen::compile(&parse(ir), &codegen::Options { target, ..codegen::Options::default() }).assembly
+}
+
+#[test]
+fn a_kill_of_the_wrong_pixels_shows_with_and_without_exports() {
+    let killing = |limit: u32| {
+        format!(
+            "define amdgpu_ps float @f() {{
+              %lane = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+              %stays = icmp ult i32 %lane, {limit}
+              call void @llvm.amdgcn.kill(i1 %stays)
+              ret float 1.0
+            }}"
+        )
+    };
+    for chip in ["gfx900", "gfx90a"] {
+        assert_ok(check_assembly(&killing(16), &compiled(&killing(16), chip), chip));
+        let too_few = check_assembly(&killing(16), &compiled(&killing(24), chip), chip);
+        assert_finds(&too_few, Kind::Mismatch, &["the pixels that survive"]);
+        let too_many = check_assembly(&killing(16), &compiled(&killing(8), chip), chip);
+        assert_eq!(too_many.kind(), Some(Kind::Mismatch));
+    }
+}
+
+#[test]
+fn a_half_that_is_passed_as_a_float_keeps_its_denormals_unless_the_function_flushes() {
+    let ir = |mode: &str| {
+        let body = "%half = bitcast i16 %bits to half\nret half %half";
+        format!("define half @f(i16 %bits) \"denormal-fp-math\"=\"{mode}\" {{\n{body}\n}}")
+    };
+    let flushing = ".type f,@function\nf:\ns_waitcnt 0\nv_and_b32 v1, 0x7c00, v0\nv_and_b32 v2, 0x8000, v0\n\
+                    v_cmp_eq_u32 vcc, 0, v1\nv_cndmask_b32 v0, v0, v2, vcc\nv_cvt_f32_f16 v0, v0\ns_setpc_b64 s[30:31]";
+    assert_ok(check_assembly(&ir("preserve-sign"), flushing, "gfx600"));
+    assert_finds(&check_assembly(&ir("ieee"), flushing, "gfx600"), Kind::Mismatch, &["the result in v0"]);
 }
 
 #[test]
