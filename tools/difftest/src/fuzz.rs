@@ -13,6 +13,8 @@ use crate::reduce::Case;
 
 /// Enough programs that starting an outside compiler costs little beside its work.
 const OUTSIDE_BATCH: u64 = 48;
+/// Each stage's code stays in the processor's caches while it works on a few programs in a row.
+const BUILTIN_BATCH: u64 = 8;
 
 /// An endless list of programs, each with the compiler, the chip and the launches to try on it. All of that
 /// follows from the program's index.
@@ -45,7 +47,7 @@ pub enum Outcome {
 
 impl Campaign<'_> {
     pub fn batch_size(&self) -> u64 {
-        if matches!(self.compilers[0], Compiler::Builtin(_)) { 1 } else { OUTSIDE_BATCH }
+        if matches!(self.compilers[0], Compiler::Builtin(_)) { BUILTIN_BATCH } else { OUTSIDE_BATCH }
     }
 
     pub fn program(&self, index: u64) -> Program {

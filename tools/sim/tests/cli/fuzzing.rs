@@ -24,8 +24,8 @@ fn a_clean_run_writes_nothing() {
 #[test]
 fn shards_share_the_programs_out() {
     let folder = Folder::new();
-    for (shard, count) in [("1/3", "2 programs"), ("2/3", "1 program "), ("3/3", "1 program ")] {
-        folder.sim(&format!("fuzz --count 4 --shard {shard} {SMALL}")).exits(0).says(count);
+    for (shard, count) in [("1/3", "8 programs"), ("2/3", "1 program "), ("3/3", "0 programs")] {
+        folder.sim(&format!("fuzz --count 9 --shard {shard} {SMALL}")).exits(0).says(count);
     }
 }
 
