@@ -7,6 +7,7 @@ use difftest::{Change, FunctionReport, Text};
 use simulator::{Kind, Verdict};
 
 use crate::report::styled_verdict;
+use crate::text::grouped;
 use crate::{Diagnostic, Source, counted, printable};
 
 /// One function's findings, and then its verdict.
@@ -83,7 +84,7 @@ impl fmt::Display for CheckView<'_> {
 
 fn instruction_change(old: u64, new: u64) -> String {
     let share = 100.0 * (new as f64 - old as f64) / old.max(1) as f64;
-    format!("{} executed where {old} were ({share:+.1}%)", counted(new, "instruction"))
+    format!("{} executed where {} were ({share:+.1}%)", counted(new, "instruction"), grouped(old))
 }
 
 /// How many functions got each verdict, and why.

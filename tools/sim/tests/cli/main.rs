@@ -16,6 +16,7 @@ mod shaders;
 mod timing;
 mod traces;
 mod usage;
+mod workflows;
 
 use std::fs;
 use std::path::{Path, PathBuf};
