@@ -45,6 +45,7 @@ object)
     "${hip[@]}" -o "$seeds/bundle"
     "${hip[@]}" --offload-compress -o "$seeds/compressed"
     "${hip[@]}" --no-gpu-bundle-output -gline-tables-only -o "$seeds/lines5"
+    "${hip[@]}" --no-gpu-bundle-output -gline-tables-only -gz -o "$seeds/packed-lines"
     "${hip[@]}" --no-gpu-bundle-output -gline-tables-only -gdwarf-4 -mcode-object-version=4 -o "$seeds/lines4"
     ;;
 launch)

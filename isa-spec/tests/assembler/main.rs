@@ -3,7 +3,6 @@
 mod entries;
 mod errors;
 mod objects;
-mod properties;
 mod samples;
 mod syntax;
 

@@ -39,7 +39,8 @@ pub fn launch(bytes: &[u8]) {
     }
 }
 
-fn assembles(source: &str) -> bool {
+/// Says whether the text gave a program.
+pub fn assembles(source: &str) -> bool {
     match isa_spec::assemble_valid_functions(source, None) {
         Ok((program, _)) => {
             assert!(is_sound(&program));
