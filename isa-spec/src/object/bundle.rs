@@ -1,8 +1,8 @@
 //! Clang's offload bundles, plain and compressed, as "Clang Offload Bundler" describes them.
 
 use std::borrow::Cow;
-use std::io::Read;
 
+use super::compression::Method;
 use super::{MAX_BYTES, ObjectError, Result, Wanted};
 use crate::Target;
 
@@ -92,15 +92,14 @@ fn expand(bytes: &[u8], room: usize) -> Result<(Vec<u8>, usize)> {
     if size > room as u64 {
         return Err(ObjectError::too_large("the expanded bundle"));
     }
-    let expanded = match method {
-        0 => miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(packed, size as usize).ok(),
-        1 => ruzstd::decoding::StreamingDecoder::new(packed).ok().and_then(|decoder| {
-            let mut expanded = Vec::new();
-            decoder.take(size).read_to_end(&mut expanded).ok().map(|_| expanded)
-        }),
+    let method = match method {
+        0 => Method::Zlib,
+        1 => Method::Zstd,
         _ => return Err(ObjectError::unsupported(format!("compression method {method} is not supported"))),
     };
-    let expanded = expanded.ok_or_else(|| ObjectError::damaged("its bundle cannot be decompressed"))?;
+    let expanded = method
+        .expand(packed, size)
+        .ok_or_else(|| ObjectError::damaged("its bundle cannot be decompressed"))?;
     Ok((expanded, header_size + packed.len()))
 }
 

@@ -6,6 +6,7 @@
 mod addresses;
 mod bundle;
 mod code;
+mod compression;
 mod header;
 mod lines;
 mod listing;

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use object::elf::{self, FileHeader64, Rela64, SectionHeader64, Sym64};
-use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym, SymbolTable};
+use object::read::elf::{CompressionHeader, FileHeader, Rela, SectionHeader, SectionTable, Sym, SymbolTable};
 use object::{LittleEndian as LE, SectionIndex, SymbolIndex};
 
+use super::compression::Method;
 use super::header::Identity;
 use super::lines::SourceLines;
 use super::model::*;
@@ -315,12 +316,21 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// A section's contents, whether or not they are compressed.
+    fn expanded(&self, section: &SectionHeader64<LE>) -> Result<Vec<u8>> {
+        let data = section.data(LE, self.bytes)?;
+        let Some((header, ..)) = section.compression(LE, self.bytes)? else { return Ok(data.to_vec()) };
+        let method = if header.ch_type(LE) == elf::ELFCOMPRESS_ZSTD { Method::Zstd } else { Method::Zlib };
+        let expanded = method.expand(&data[size_of_val(header)..], header.ch_size(LE).min(MAX_BYTES as u64));
+        expanded.ok_or_else(|| ObjectError::damaged("a section cannot be decompressed"))
+    }
+
     /// Its contents, relocated.
     fn debug_section(&self, name: &str) -> Result<Vec<u8>> {
         let Some((index, section)) = self.table.section_by_name(LE, name.as_bytes()) else {
             return Ok(Vec::new());
         };
-        let mut bytes = section.data(LE, self.bytes)?.to_vec();
+        let mut bytes = self.expanded(section)?;
         let table = self.table.symbols(LE, self.bytes, elf::SHT_SYMTAB)?;
         for relocations in
             self.table.iter().filter(|other| !self.object.is_linked && other.info_link(LE) == index)

@@ -106,7 +106,7 @@ pub fn replay_options<Command: clap::Args>(matches: &ArgMatches) -> Vec<String> 
 pub fn read_source(path: &Path) -> Result<Source, String> {
     match input::read(path)? {
         bytes if compile::is_bitcode(&bytes) => Err(input::cannot_read(path, compile::BITCODE)),
-        bytes => Ok(input::decode(path, &bytes)),
+        bytes => input::refuse_code_object(path, &bytes).map(|()| input::decode(path, &bytes)),
     }
 }
 

@@ -92,6 +92,7 @@ impl CompileCommand {
                 .map(|()| Status::Ok);
         };
         let bytes = input::read(path)?;
+        input::refuse_code_object(path, &bytes)?;
         let source = input::decode(path, &bytes);
         let refusal =
             self.mcpu.as_ref().and_then(Chip::refusal).or(is_bitcode(&bytes).then(|| BITCODE.into()));

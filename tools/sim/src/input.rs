@@ -107,8 +107,22 @@ pub fn name(path: &Path) -> String {
     if is_stdin(path) { "<stdin>".to_string() } else { path.display().to_string() }
 }
 
+/// As in LLVM, a carriage return ends a line even by itself.
 pub fn decode(path: &Path, bytes: &[u8]) -> Source {
-    Source::new(name(path), encoding_rs::UTF_8.decode(bytes).0.into_owned())
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let text =
+        if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
+    Source::new(name(path), text)
+}
+
+/// For the commands that need a program's source.
+pub fn refuse_code_object(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    match isa_spec::is_code_object(bytes) {
+        true => {
+            Err(format!("{} is a code object, not LLVM IR; `sim run` and `sim diff` take it", name(path)))
+        }
+        false => Ok(()),
+    }
 }
 
 /// A program's text. For a code object that is its disassembly, which `sim disasm` writes with the same lines.

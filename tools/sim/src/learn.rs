@@ -97,7 +97,7 @@ fn file_of(lesson: &Lesson) -> PathBuf {
 }
 
 fn read(path: &Path) -> Result<Source, Failure> {
-    Ok(input::decode(path, &input::read(path)?))
+    input::load(path, isa_spec::Wanted::default())
 }
 
 /// Progress is kept nowhere but in the exercises themselves, which are marked anew.

@@ -14,7 +14,7 @@ use crate::compiler::CompilerChoice;
 use crate::console::{self, Failure, Status};
 use crate::launch::LaunchOptions;
 use crate::progress::StatusLine;
-use crate::{input, replay};
+use crate::replay;
 
 const NOT_REPLAYED: [&str; 7] = ["file", "output", "kernel", "seed", "lanes", "threads", "verbose"];
 
@@ -33,7 +33,7 @@ pub struct ReduceCommand {
 
 impl ReduceCommand {
     pub fn execute(self, matches: &ArgMatches) -> Result<Status, Failure> {
-        let source = input::decode(&self.file, &input::read(&self.file)?);
+        let source = crate::campaign::read_source(&self.file)?;
         let compiler = self.compiler.compiler()?;
         let Setup { options, pool } = Setup::new(self.options, std::slice::from_ref(&self.file))?;
         let fail = |error: CheckError| Failure::new(explain(&error, &source), Some(&source));

@@ -18,11 +18,13 @@ pub struct Source {
     pub name: String,
     pub text: String,
     line_starts: OnceCell<Vec<usize>>,
+    /// The lines that say where the code after them comes from, or that end a function.
+    landmarks: OnceCell<Vec<u32>>,
 }
 
 impl Source {
     pub fn new(name: String, text: String) -> Self {
-        Source { name, text, line_starts: OnceCell::new() }
+        Source { name, text, line_starts: OnceCell::new(), landmarks: OnceCell::new() }
     }
 
     /// A line, counted from 1, without its ending.
@@ -32,6 +34,23 @@ impl Source {
         });
         let start = *starts.get(number.checked_sub(1)? as usize)?;
         Some(self.text[start..].lines().next().unwrap_or(""))
+    }
+
+    /// What a line of assembly was compiled from, as LLVM's comment on the latest `.loc` says.
+    fn origin(&self, number: u32) -> Option<&str> {
+        let landmarks = self.landmarks.get_or_init(|| {
+            let is_landmark =
+                |line: &str| matches!(line.split_ascii_whitespace().next(), Some(".loc" | ".size"));
+            (1..)
+                .zip(self.text.lines())
+                .filter(|(_, line)| is_landmark(line))
+                .map(|(number, _)| number)
+                .collect()
+        });
+        let latest = landmarks[..landmarks.partition_point(|&line| line < number)].last()?;
+        let (_, comment) = self.line(*latest)?.trim_start().strip_prefix(".loc")?.split_once(';')?;
+        // Line 0 marks code that belongs to no line.
+        Some(comment.trim()).filter(|place| !place.contains(":0:"))
     }
 }
 
@@ -108,7 +127,10 @@ impl Diagnostic {
                 None => group.element(Origin::path(printable(&source.name))),
             };
         }
-        let footers = self.footers.iter().map(|(heading, lines)| {
+        let place = self.marks.iter().find(|mark| mark.label.is_none() && mark.columns.is_none());
+        let origin = source.zip(place).and_then(|(source, mark)| source.origin(mark.line));
+        let origin = origin.map(|place| ("source", vec![place.to_string()]));
+        let footers = origin.iter().chain(&self.footers).map(|(heading, lines)| {
             let lines: Vec<_> = lines.iter().map(|line| shown(line)).collect();
             Level::NOTE.with_name(*heading).message(lines.join("\n"))
         });

@@ -1,6 +1,6 @@
 //! Random programs that have no undefined behaviour, and that end or else provably never do.
 //!
-//! A program starts as a random control-flow graph ([`skeleton`]), in which every cycle that is meant to end
+//! A program starts as a random control-flow graph (`skeleton`), in which every cycle that is meant to end
 //! passes a test of a counter. Its blocks are then filled, in dominator order, with operations on the values
 //! that dominate them. What nothing else uses goes into a running hash, which is the program's result. Each seed
 //! picks its own subset of the features, so that rare combinations get programs to themselves.

@@ -32,9 +32,7 @@ pub fn read(path: &Path) -> Result<LaunchOptions, Failure> {
 }
 
 pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<LaunchOptions, Failure> {
-    let mut source = input::decode(path, bytes);
-    // A comment would run on past a line that ends in CR alone.
-    source.text = source.text.replace("\r\n", "\n").replace('\r', "\n");
+    let source = input::decode(path, bytes);
     let mut options = parse(&source).map_err(|diagnostic| Failure::new(*diagnostic, Some(&source)))?;
     let folder = path.parent().unwrap_or(Path::new(""));
     for spec in &mut options.args {

@@ -81,7 +81,7 @@ fn a_file_runs_alike_however_it_was_saved_or_passed() {
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let latin1 = [b"; caf\xe9\n", text.as_bytes()].concat();
-    for bytes in [windows.into_bytes(), utf16, latin1] {
+    for bytes in [windows.into_bytes(), utf16, latin1, text.replace('\n', "\r").into_bytes()] {
         folder.write("saved.s", bytes);
         assert_eq!(folder.sim("run saved.s").exits(0).stdout, clean);
     }

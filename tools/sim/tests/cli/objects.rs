@@ -40,6 +40,9 @@ fn bad_objects_are_refused_with_the_cause() {
     folder.write("short.o", &object[..object.len() / 2]);
     folder.sim("run short.o").refuses("damaged or cut short");
     folder.sim("disasm loop.s").refuses("neither an ELF file nor an offload bundle");
+    for command in ["compile", "check", "reduce", "bisect"] {
+        folder.sim(&format!("{command} k.o")).refuses("is a code object, not LLVM IR");
+    }
     folder.sim("asm loop.s -o loop.s").refuses("would be overwritten");
     object[48] = 0x41;
     folder.write("rdna.o", &object);
@@ -48,6 +51,37 @@ fn bad_objects_are_refused_with_the_cause() {
     object[18] = 62;
     folder.write("host.o", &object);
     folder.sim("run host.o").refuses("not for an AMD GPU");
+}
+
+#[test]
+fn every_command_that_takes_assembly_takes_an_object() {
+    let folder = Folder::new();
+    folder.write("answer.s", folder.sim("learn 3 --solution").stdout);
+    folder.sim("asm answer.s -o answer.o").exits(0);
+    folder.sim("asm saxpy.s -o k.o").exits(0);
+    for line in [
+        "learn 3 --check answer.o",
+        "asm k.o -o again.o",
+        "run k.o --timing",
+        "trace k.o",
+        "trace saxpy.s --beside k.o --html both.html",
+    ] {
+        folder.sim(line).exits(0);
+    }
+}
+
+#[test]
+fn a_finding_in_assembly_names_its_source_line() {
+    let folder = Folder::new();
+    let code = |between: &str| {
+        format!("f:\n.loc 1 7 3 ; k.hip:7:3\nds_read_b32 v1, v0\n{between}\nv_mov_b32 v2, v1")
+    };
+    folder.write("k.s", code(""));
+    folder.sim("run k.s").exits(1).says("source: k.hip:7:3");
+    for between in [".loc 1 0 3 ; k.hip:0:3", ".size g, 4"] {
+        folder.write("k.s", code(between));
+        assert!(!folder.sim("run k.s").exits(1).stdout.contains("source:"));
+    }
 }
 
 #[test]
@@ -66,6 +100,8 @@ fn the_hip_example_runs_in_every_kind_of_file() {
     folder.tool(&format!("{device} --offload-arch=gfx942 -c -o bundle.co"));
     folder.tool(&format!("{device} -g --offload-compress -c -o compressed.co"));
     folder.tool(&format!("{device} -O0 -mcode-object-version=4 --no-gpu-bundle-output -c -o v4.hsaco"));
+    folder.tool(&format!("{device} -g -gz=zlib -c -o zlib.co"));
+    folder.tool(&format!("{device} -g -gz=zstd -c -o zstd.co"));
     folder.tool(&format!("{device} -S -o k.s"));
     folder.tool(&format!("{device} -S -g -mcode-object-version=5 -o debug.s"));
     folder.tool("clang-22 -target amdgcn-amd-amdhsa -mcpu=gfx900 -c debug.s -o debug.o");
@@ -92,8 +128,8 @@ fn the_hip_example_runs_in_every_kind_of_file() {
             .exits(0);
         assert_eq!(folder.read("total"), expected.to_le_bytes(), "{file}");
     }
-    for file in ["compressed.co", "debug.o"] {
+    for file in ["compressed.co", "debug.o", "zlib.co", "zstd.co", "debug.s"] {
         let line = format!("run {file} --group-size 256 --arg buf:i32x1 --arg buf:i32x100");
-        folder.sim(&line).exits(1).says("memory-fault").says("; reduce.hip:28:");
+        folder.sim(&line).exits(1).says("memory-fault").says(" reduce.hip:28:");
     }
 }
