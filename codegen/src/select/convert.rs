@@ -139,6 +139,29 @@ impl Selector<'_> {
         }
     }
 
+    pub(super) fn saturate_to_integer(&mut self, value: ir::Value, is_signed: bool, to: Type) -> Selected {
+        let mut words = self.float_to_integer(value, is_signed, to)?;
+        // The conversion instructions saturate at 32 bits, and give 0 for a NaN.
+        if to == Type::I32 {
+            return Ok(words);
+        }
+        let (digits, width) =
+            (self.scalar_bits(to)? - u32::from(is_signed), self.width_for(self.type_of(value), Single)?);
+        let (source, most, end) =
+            (self.real(value, width)?, u64::MAX >> (64 - digits), (1u128 << digits) as f32);
+        let (least, start) = if is_signed { (!most, -end) } else { (0, 0.0) };
+        let limits = [
+            (FloatPredicate::Oge, end, most),
+            (FloatPredicate::Olt, start, least),
+            (FloatPredicate::Uno, 0.0, 0),
+        ];
+        for (predicate, bound, result) in limits {
+            let is_past = self.compare_reals(predicate, width, [source, width.constant(bound)]);
+            words = self.choose(is_past, &halves(Value::Const(result))[..words.len()], &words);
+        }
+        Ok(words)
+    }
+
     /// A float from 0 up to 2^64 as an integer.
     pub(super) fn float_to_pair(&mut self, number: Source, width: Width) -> Words {
         let scaled = self.float_op("mul", width, &[width.constant(TWO_TO_32.recip()), number]);

@@ -1,15 +1,18 @@
 //! Checks random programs against a compiler, in batches that any thread or machine can take.
 
+mod groups;
+
 use std::ops::Range;
 
 use isa_spec::Target;
 use simulator::{Launch, Verdict};
 
-use crate::check::{CheckError, FunctionReport, Options, check_module};
+use crate::check::{CheckError, FunctionReport, Options, bisect, check_module};
 use crate::compiler::Compiler;
 use crate::generate::{Features, Program};
 use crate::inputs::Inputs;
-use crate::reduce::Case;
+use crate::reduce::{Case, gist};
+pub use groups::{Group, Groups};
 
 /// Enough programs that starting an outside compiler costs little beside its work.
 const OUTSIDE_BATCH: u64 = 48;
@@ -66,6 +69,17 @@ impl Campaign<'_> {
         )
     }
 
+    /// The first of LLVM's passes with which a case fails, if it is one that can be left out.
+    pub fn guilty_pass(&self, trial: &Trial, case: &Case) -> Option<String> {
+        let compiler @ Compiler::Outside(_) = &self.compilers[trial.compiler] else { return None };
+        let (function, seed) = (Some(case.report.name.clone()), case.report.seed?);
+        let launch = Launch { function, seed, ..trial.options.launch.clone() };
+        let options = Options { launch, launches: Some(1), ..trial.options.clone() };
+        let pass = bisect(&case.text, compiler, &options).ok()?.ok()?.pass?;
+        // What follows names the function or the loop that it ran on.
+        Some(pass.split(" on ").next().unwrap_or_default().into())
+    }
+
     /// Checks programs of one batch.
     pub fn run(&self, indices: Range<u64>) -> Result<Vec<Trial>, CheckError> {
         let (compiler, target, seed) = self.setting(indices.start);
@@ -83,10 +97,12 @@ impl Campaign<'_> {
         let (text, module, reports) = check(&programs)?;
         let outcome = |program: &Program, report: &FunctionReport| -> Result<Outcome, CheckError> {
             if report.verdict() != Verdict::Bug {
-                let reason = report
-                    .findings
-                    .first()
-                    .map(|located| located.finding.message.replace(&program.name, "..."));
+                let is_refused =
+                    !report.is_compiled && matches!(self.compilers[compiler], Compiler::Outside(_));
+                let words = |message: &str| {
+                    if is_refused { gist(message) } else { message.replace(&program.name, "...") }
+                };
+                let reason = report.findings.first().map(|located| words(&located.finding.message));
                 return Ok(reason.map_or(Outcome::Agrees, Outcome::Inconclusive));
             }
             // A failure that needs its neighbours keeps them.

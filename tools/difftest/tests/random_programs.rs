@@ -68,9 +68,14 @@ fn a_feature_that_is_off_never_shows() {
         (Feature::LaneOperations, "ballot"),
         (Feature::PixelShaders, "amdgpu_ps"),
         (Feature::Samples, "image.sample"),
+        (Feature::Copies, "llvm.mem"),
+        (Feature::Pointers, "addrspacecast"),
+        (Feature::TargetIntrinsics, "amdgcn.mul"),
+        (Feature::FewRegisters, "num-vgpr"),
+        (Feature::SaturatingCasts, "i.sat"),
     ];
     let texts = |features| {
-        (0..100).map(|seed| Program::generate(seed, features, Target::DEFAULT).text()).collect::<String>()
+        (0..300).map(|seed| Program::generate(seed, features, Target::DEFAULT).text()).collect::<String>()
     };
     let (all, rest) = (texts(Features::ALL), texts(Features::ALL.without(signs.map(|(feature, _)| feature))));
     for (feature, sign) in signs {

@@ -1,19 +1,22 @@
 //! `sim fuzz`.
 
-use std::collections::{HashMap, HashSet};
-use std::fs;
-use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use clap::ArgMatches;
-use difftest::fuzz::{Campaign, Outcome, Trial};
+use difftest::fuzz::{Campaign, Group, Groups, Outcome, Trial};
 use difftest::generate::{Feature, Features};
 use difftest::{Case, Compiler, Inputs, Reducer, Symptom};
 use isa_spec::Target;
-use view::{JsonLine, counted};
+use signal_hook::consts::SIGINT;
+use view::{JsonLine, counted, printable};
 
 use crate::campaign::{Shard, thread_pool};
 use crate::compiler::{CompilerChoice, seconds};
@@ -24,6 +27,9 @@ use crate::replay;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
 const MOST_REASONS_LISTED: usize = 5;
+const WATCH_INTERVAL: Duration = Duration::from_millis(10);
+/// The folder for reduced cases that look like an earlier one.
+const SIMILAR: &str = "similar";
 
 #[derive(clap::Args)]
 pub struct FuzzCommand {
@@ -42,7 +48,7 @@ pub struct FuzzCommand {
     /// The directory for failing programs, made when the first is found
     #[arg(long, value_name = "DIR", default_value = "findings")]
     out: PathBuf,
-    /// How many failures of one kind to reduce and write; further ones are counted
+    /// How many failures that look alike to reduce; after those, one each time that their number doubles
     #[arg(long, value_name = "N", default_value_t = 3)]
     keep: u64,
     /// Features to leave out, such as irreducible,atomics
@@ -77,9 +83,15 @@ struct Totals {
     instructions: u64,
     reasons: HashMap<String, u64>,
     failures: HashMap<Symptom, u64>,
-    /// What the cases that were written have in common with their duplicates.
-    written: HashSet<(Symptom, Vec<String>)>,
+    groups: Groups,
     error: Option<Failure>,
+}
+
+/// A trial, with its case taken out.
+struct Failing {
+    trial: Trial,
+    case: Case,
+    symptom: Symptom,
 }
 
 struct Session<'a> {
@@ -125,10 +137,16 @@ impl FuzzCommand {
         let (start, next_batch, totals, status) =
             (Instant::now(), AtomicU64::new(0), Mutex::default(), StatusLine::default());
         let session = Session { command: &self, campaign, words, start, next_batch, totals, status };
-        thread_pool(self.threads)?.broadcast(|_| {
-            let error = session.work().err();
-            let totals = &mut session.totals();
-            totals.error = totals.error.take().or(error);
+        let pool = thread_pool(self.threads)?;
+        thread::scope(|scope| {
+            let ((_working, is_working), session) = (mpsc::channel(), &session);
+            // If no thread can be had, Ctrl-C only goes without a summary.
+            let _ = thread::Builder::new().spawn_scoped(scope, move || session.watch(&is_working));
+            pool.broadcast(|_| {
+                let error = session.work().err();
+                let totals = &mut session.totals();
+                totals.error = totals.error.take().or(error);
+            });
         });
         session.finish()
     }
@@ -153,16 +171,18 @@ impl Session<'_> {
             let trials =
                 self.campaign.run(first..end.min(first + size)).map_err(|error| error.to_string())?;
             // All are on disk before the first is reduced, so an interrupt loses none.
-            let kept: Vec<_> = trials.into_iter().filter_map(|trial| self.record(trial)).collect();
-            kept.iter().try_for_each(|(trial, case)| self.write(trial, case).map(drop))?;
-            kept.into_iter().try_for_each(|(trial, case)| self.reduce(&trial, case))?;
+            let failures: Vec<_> = trials.into_iter().filter_map(|trial| self.record(trial)).collect();
+            for Failing { trial, case, .. } in &failures {
+                self.write(&self.path(trial, case), trial, case, None)?;
+            }
+            failures.into_iter().try_for_each(|failing| self.follow_up(failing))?;
             self.status.show(|| self.describe(&self.totals()));
         }
         Ok(())
     }
 
-    /// Returns the trial, and its case apart, if that is one to keep.
-    fn record(&self, mut trial: Trial) -> Option<(Trial, Case)> {
+    /// Counts a trial, and returns it if it is a failure that may be kept.
+    fn record(&self, mut trial: Trial) -> Option<Failing> {
         let mut totals = self.totals();
         totals.programs += 1;
         totals.instructions += trial.instruction_count as u64;
@@ -170,55 +190,84 @@ impl Session<'_> {
             Outcome::Agrees => {}
             Outcome::Inconclusive(reason) => *totals.reasons.entry(reason).or_default() += 1,
             Outcome::Fails(case) => {
-                let count = totals.failures.entry(Symptom::of(&case.report)?).or_default();
-                *count += 1;
-                return (*count <= self.command.keep).then_some((trial, *case));
+                let symptom = Symptom::of(&case.report)?;
+                *totals.failures.entry(symptom.clone()).or_default() += 1;
+                return (self.command.keep > 0).then_some(Failing { trial, case: *case, symptom });
             }
         }
         None
     }
 
-    fn write<'c>(&self, trial: &Trial, case: &'c Case) -> Result<(PathBuf, CaseFile<'c>), String> {
-        let FuzzCommand { out, seed, .. } = self.command;
+    fn path(&self, trial: &Trial, case: &Case) -> PathBuf {
         let kind = case.report.kind().map_or("bug", |kind| kind.name());
-        let path = out.join(format!("{kind}-{seed}-{}.ll", trial.index));
+        self.command.out.join(format!("{kind}-{}-{}.ll", self.command.seed, trial.index))
+    }
+
+    fn write<'c>(
+        &self,
+        path: &Path,
+        trial: &Trial,
+        case: &'c Case,
+        pass: Option<&str>,
+    ) -> Result<CaseFile<'c>, String> {
         let mut words = self.words[trial.compiler].clone();
         words.push(format!("--mcpu={}", case.report.chip));
         words.extend(launch_words(&case.report, &trial.options.launch));
-        let file = CaseFile::new(case, &path.display().to_string(), &words);
-        fs::create_dir_all(out).map_err(|error| format!("cannot make {}: {error}", out.display()))?;
-        write_whole(&path, &file.source.text).map(|()| (path, file))
+        let file = CaseFile::new(case, &path.display().to_string(), &words, pass);
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder).map_err(|error| format!("cannot make {}: {error}", folder.display()))?;
+        write_whole(path, &file.source.text).map(|()| file)
     }
 
-    fn reduce(&self, trial: &Trial, case: Case) -> Result<(), Failure> {
-        let compiler = &self.campaign.compilers[trial.compiler];
-        let Some((symptom, mut reducer)) =
-            Symptom::of(&case.report).zip(Reducer::new(case, compiler, &trial.options))
-        else {
-            return Ok(());
-        };
+    /// Replaces a failure's file by a reduced one, or removes it if enough like it have been reduced.
+    fn follow_up(&self, Failing { trial, case, symptom }: Failing) -> Result<(), Failure> {
+        let path = self.path(&trial, &case);
+        if self.totals().groups.wants(&symptom, &case, self.command.keep) {
+            let case = self.reduce(&path, &trial, case)?;
+            let pass = self.campaign.guilty_pass(&trial, &case);
+            if self.totals().groups.add(symptom, &case, pass.clone(), path.display().to_string()) {
+                return self.announce(&self.write(&path, &trial, &case, pass.as_deref())?);
+            }
+            let aside = self.command.out.join(SIMILAR).join(path.file_name().unwrap_or_default());
+            self.write(&aside, &trial, &case, pass.as_deref())?;
+        }
+        Ok(fs::remove_file(&path).map_err(|error| format!("cannot remove {}: {error}", path.display()))?)
+    }
+
+    fn reduce(&self, path: &Path, trial: &Trial, case: Case) -> Result<Case, Failure> {
+        let mut reducer = Reducer::new(case, &self.campaign.compilers[trial.compiler], &trial.options)
+            .ok_or_else(|| "there is no bug to reduce".to_string())?;
+        let mut written = Ok(());
         let on_progress = |case: &Case| {
-            self.status.show(|| {
-                format!(
-                    "{}; reducing one, now at {}",
-                    self.describe(&self.totals()),
-                    case.instruction_count()
-                )
-            });
+            let count = case.instruction_count();
+            self.status.show(|| format!("{}; reducing one, now at {count}", self.describe(&self.totals())));
+            written = self.write(path, trial, case, None).map(drop);
         };
         reducer.shrink_code(on_progress).map_err(|error| error.to_string())?;
-        let case = reducer.into_case();
-        let (path, file) = self.write(trial, &case)?;
-        if !self.totals().written.insert((symptom, case.fingerprint())) {
-            return Ok(fs::remove_file(&path)
-                .map_err(|error| format!("cannot remove {}: {error}", path.display()))?);
-        }
+        written?;
+        Ok(reducer.into_case())
+    }
+
+    fn announce(&self, file: &CaseFile) -> Result<(), Failure> {
         self.status.clear();
-        match self.command.json {
-            true => console::print(
-                &JsonLine::of_check(&file.source.name, file.report, Some(&file.replay)).to_string(),
-            ),
-            false => console::print(&file.describe()),
+        if !self.command.json {
+            return console::print(&file.describe());
+        }
+        let line = JsonLine::of_check(&file.source.name, file.report, Some(&file.replay));
+        console::print(&line.blaming(file.pass.as_deref()).to_string())
+    }
+
+    /// Until the work is done, waits for Ctrl-C. All findings are on disk then, and only the summary is missing.
+    fn watch(&self, is_working: &Receiver<()>) {
+        let is_interrupted = Arc::new(AtomicBool::new(false));
+        if signal_hook::flag::register(SIGINT, is_interrupted.clone()).is_err() {
+            return;
+        }
+        while is_working.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            if is_interrupted.load(Relaxed) {
+                let _ = self.summarise(&self.totals());
+                let _ = signal_hook::low_level::emulate_default_handler(SIGINT);
+            }
         }
     }
 
@@ -234,33 +283,44 @@ impl Session<'_> {
         )
     }
 
+    fn summarise(&self, totals: &Totals) -> Result<(), Failure> {
+        self.status.clear();
+        let mut lines = vec![self.describe(totals)];
+        let mut kinds: Vec<_> = totals.failures.iter().collect();
+        kinds.sort_by_key(|&(symptom, &count)| (Reverse(count), symptom.to_string()));
+        for (symptom, count) in kinds {
+            lines.push(format!("{count:>8}  {symptom}"));
+            for Group { file, pass, .. } in
+                totals.groups.all().iter().filter(|group| group.symptom == *symptom)
+            {
+                let blame = pass.as_ref().map_or(String::new(), |pass| format!("  ({pass})"));
+                lines.push(format!("{:12}{file}{blame}", ""));
+            }
+        }
+        let mut reasons: Vec<_> = totals.reasons.iter().collect();
+        reasons.sort_by_key(|&(reason, &count)| (Reverse(count), reason));
+        reasons.truncate(MOST_REASONS_LISTED);
+        lines.extend(reasons.iter().map(|(reason, count)| format!("{count:>8}  inconclusive: {reason}")));
+        if let count @ 1.. = totals.groups.all().len() {
+            lines.push(format!(
+                "{} in {}",
+                counted(count as u64, "reduced case"),
+                self.command.out.display()
+            ));
+        }
+        let summary: String = lines.iter().map(|line| format!("{}\n", printable(line))).collect();
+        if !self.command.json {
+            return console::print(&summary);
+        }
+        console::tell(&summary);
+        Ok(())
+    }
+
     fn finish(&self) -> Result<Status, Failure> {
         self.status.clear();
         let mut totals = self.totals();
         totals.error.take().map_or(Ok(()), Err)?;
-        let mut lines = vec![self.describe(&totals)];
-        let kinds = totals.failures.iter().map(|(symptom, &count)| (count, symptom.to_string()));
-        let reasons =
-            totals.reasons.iter().map(|(reason, &count)| (count, format!("inconclusive: {reason}")));
-        for (mut rows, most) in
-            [(kinds.collect::<Vec<_>>(), usize::MAX), (reasons.collect(), MOST_REASONS_LISTED)]
-        {
-            rows.sort_by(|a, b| b.cmp(a));
-            lines.extend(rows.into_iter().take(most).map(|(count, text)| format!("{count:>8}  {text}")));
-        }
-        if !totals.written.is_empty() {
-            lines.push(format!(
-                "{} in {}",
-                counted(totals.written.len() as u64, "reduced case"),
-                self.command.out.display()
-            ));
-        }
-        let summary = lines.join("\n") + "\n";
-        if self.command.json {
-            console::tell(&summary)
-        } else {
-            console::print(&summary)?
-        }
+        self.summarise(&totals)?;
         Ok(match () {
             _ if !totals.failures.is_empty() => Status::Bug,
             _ if totals.programs > 0 && totals.reasons.values().sum::<u64>() == totals.programs => {

@@ -70,7 +70,7 @@ impl ReduceCommand {
         let mut words = replay::options::<ReduceCommand>(matches, &NOT_REPLAYED);
         words.extend(launch_words(&case.report, &launch));
         let name = self.output.as_ref().map_or("-".into(), |path| path.display().to_string());
-        let file = CaseFile::new(&case, &name, &words);
+        let file = CaseFile::new(&case, &name, &words, None);
         match &self.output {
             Some(path) => write_whole(path, &file.source.text)?,
             None => console::print(&file.source.text)?,
@@ -98,24 +98,26 @@ pub struct CaseFile<'a> {
     pub report: &'a FunctionReport,
     pub source: Source,
     pub replay: String,
+    pub pass: Option<String>,
 }
 
 impl<'a> CaseFile<'a> {
-    pub fn new(case: &'a Case, name: &str, options: &[String]) -> Self {
+    pub fn new(case: &'a Case, name: &str, options: &[String], pass: Option<&str>) -> Self {
         let replay = replay::command("check", name, options.iter());
         let findings = case.report.findings.iter().map(|located| &located.finding);
         let remarks = findings
             .map(|finding| format!("{}: {}", finding.kind.name(), finding.message))
+            .chain(pass.map(|pass| format!("guilty pass: {pass}")))
             .chain([replay.clone()]);
         // At the end, so that the findings' lines stay right.
         let comments: String =
             remarks.map(|remark| format!("; {}\n", remark.replace(char::is_control, " "))).collect();
         let source = Source::new(name.into(), format!("{}\n\n{comments}", case.text.trim_end()));
-        Self { report: &case.report, source, replay }
+        Self { report: &case.report, source, replay, pass: pass.map(String::from) }
     }
 
     pub fn describe(&self) -> String {
-        let Self { report, source, replay } = self;
+        let Self { report, source, replay, .. } = self;
         let assembly_name = format!("<assembly of {}>", source.name);
         CheckView { report, source, assembly_name: &assembly_name, replay: Some(replay), brief: true }
             .to_string()

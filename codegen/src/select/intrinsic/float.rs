@@ -4,7 +4,7 @@ use isa_spec::Generation;
 use smallvec::smallvec;
 
 use super::{Attempt, Call};
-use crate::ir::{self, Flags, FloatPredicate, Op, Type};
+use crate::ir::{self, Flags, FloatPredicate, IntPredicate, Op, Type};
 use crate::mir::Value;
 use crate::select::builder::Source;
 use crate::select::float::Width::{self, *};
@@ -23,9 +23,8 @@ impl Selector<'_> {
             "copysign" | "minnum" | "maxnum" | "minimumnum" | "maximumnum" | "minimum" | "maximum" => (2, 2),
             "fma" | "fmuladd" => (3, 3),
             "ldexp" => (2, 1),
-            // The conversion instructions saturate, and give 0 for a NaN.
-            "fptosi.sat" | "fptoui.sat" if inst.ty == Type::I32 && inst.args.len() == 1 => {
-                return self.float_to_integer(inst.args[0], call.name == "fptosi.sat", inst.ty).map(Some);
+            "fptosi.sat" | "fptoui.sat" if inst.ty != Type::I1 && inst.args.len() == 1 => {
+                return self.saturate_to_integer(inst.args[0], call.name == "fptosi.sat", inst.ty).map(Some);
             }
             "is.fpclass" => return Ok(Some(smallvec![self.class_test(call)?])),
             "frexp" => return self.fraction_and_exponent(call).map(Some),
@@ -139,10 +138,29 @@ impl Selector<'_> {
     pub(super) fn class_test(&mut self, call: Call) -> Selected<Value> {
         let (value, classes) = (self.argument(call, 0)?, self.word(call, 1)?);
         let ty = self.type_of(value);
+        if ty == Type::HALF && !self.is_from(Generation::Gfx8) {
+            let bits = self.word(call, 0)?;
+            let single = self.single_of_same_class(bits);
+            return Ok(self.float_op("cmp_class", Single, &[single.into(), classes.into()]).value);
+        }
         // A half would change its class on the way to f32, and a bfloat does not.
         let width = if ty == Type::HALF { Half } else { self.width_for(ty, Single)? };
         let source = self.real(value, width)?;
         Ok(self.float_op("cmp_class", width, &[source, classes.into()]).value)
+    }
+
+    /// Moves a half's fields to those of an f32, whose exponent is then all ones or all zeros if the half's was.
+    fn single_of_same_class(&mut self, half: Value) -> Value {
+        const EXPONENT: u32 = 0x7c00;
+        let (raised, exponent) =
+            (self.int(IntOp::Shl, half, Value::word(16)), self.int(IntOp::And, half, Value::word(EXPONENT)));
+        let spread = self.int(IntOp::AShr, raised, Value::word(3));
+        let is_special = self.compare(IntPredicate::Eq, &[exponent], &[Value::word(EXPONENT)]);
+        let [finite, special] = [IntOp::And, IntOp::Or].map(|op| {
+            let high_exponent = 0x7000_0000;
+            self.int(op, spread, Value::word(if op == IntOp::And { !high_exponent } else { high_exponent }))
+        });
+        self.choose_word(is_special, special, finite)
     }
 
     fn fraction_and_exponent(&mut self, call: Call) -> Selected {

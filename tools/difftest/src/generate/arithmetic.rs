@@ -1,9 +1,13 @@
 //! Operations on numbers, with their operands made safe.
 
+use isa_spec::Generation;
+
 use super::body::{Body, emit};
 use super::dice::Choice;
 use super::features::Feature;
 use super::value::{Spread, Ty, Value};
+
+const SHIFTS: [&str; 3] = ["shl", "lshr", "ashr"];
 
 type Operation<'a> = fn(&mut Body<'a>, Value, Spread) -> Value;
 
@@ -11,12 +15,13 @@ impl Body<'_> {
     pub fn arithmetic(&mut self) -> Option<Value> {
         let (ty, spread) = (self.any_type(), self.any_spread());
         let (is_int, has_intrinsics) = (!ty.is_float, self.has(Feature::Intrinsics));
-        let choices: [Choice<Operation<'_>>; 11] = [
+        let choices: [Choice<Operation<'_>>; 12] = [
             (is_int, 40, Self::plain),
             (is_int, 16, Self::shift),
-            (is_int && self.has(Feature::Division), 10, Self::divide),
+            (is_int && ty.bits <= 64 && self.has(Feature::Division), 10, Self::divide),
             (is_int && has_intrinsics, 18, Self::integer_intrinsic),
-            (ty == Ty::I32 && has_intrinsics, 4, Self::bit_field),
+            (ty == Ty::I32 && self.has(Feature::TargetIntrinsics), 25, Self::target_intrinsic),
+            (self.has(Feature::Idioms), 35, Self::idiom),
             (ty.is_float, 60, Self::float),
             (true, 10, Self::choose),
             (ty.lanes == 1, 6, Self::compare_with_any),
@@ -24,7 +29,10 @@ impl Body<'_> {
             (true, 8, Self::change_type),
             (ty.lanes > 1, 20, Self::rearrange),
         ];
-        let first = self.register_operand(ty, spread);
+        let mut first = self.register_operand(ty, spread);
+        if is_int && self.has(Feature::Idioms) && self.dice.percent(15) {
+            first = self.shorten(first);
+        }
         self.dice.weighted(&choices).map(|operation| operation(self, first, spread))
     }
 
@@ -40,34 +48,34 @@ impl Body<'_> {
     }
 
     fn shift(&mut self, first: Value, spread: Spread) -> Value {
-        let ty = first.ty;
-        let amount = if self.dice.percent(60) {
-            self.constant_from(ty, |body| {
-                let any = body.dice.below(ty.bits as usize) as u32;
-                (body.dice.pick(&[1, 8, 16, 24, 32, ty.bits - 1, any, any]) % ty.bits).into()
-            })
-        } else {
-            let any = self.register_operand(ty, spread);
-            self.binary("and", any, Value::splat(ty, (1 << ty.bits.ilog2()) - 1))
-        };
-        let op = self.dice.pick(&["shl", "lshr", "ashr"]);
+        if self.dice.percent(60) {
+            return self.shift_by_constant(first);
+        }
+        let (ty, op) = (first.ty, self.dice.pick(&SHIFTS));
+        let (any, half) = (self.register_operand(ty, spread), 1 << (ty.bits.ilog2() - 1));
+        let mut amount = self.binary("and", any, Value::splat(ty, 2 * half - 1));
+        if self.dice.percent(20) {
+            // A compiler can then tell which half the bits come from.
+            let (op, mask) = self.dice.pick(&[("or", half), ("and", half - 1)]);
+            amount = self.binary(op, amount, Value::splat(ty, mask));
+        }
         self.binary(op, first, amount)
     }
 
-    /// Compilers have special ways for operands that are known to be short.
-    fn shorten(&mut self, value: Value) -> Value {
-        let kept = self.dice.pick(&[8, 16, 23, 24, 25, 31, 32]);
-        if kept >= value.ty.bits {
-            return value;
-        }
-        let op = self.dice.pick(&["lshr", "ashr"]);
-        self.binary(op, value, Value::splat(value.ty, (value.ty.bits - kept).into()))
+    pub fn shift_by_constant(&mut self, value: Value) -> Value {
+        let (ty, op) = (value.ty, self.dice.pick(&SHIFTS));
+        let amount = self.constant_from(ty, |body| {
+            let any = body.dice.below(ty.bits as usize) as u32;
+            (body.dice.pick(&[1, 8, 16, 24, 32, ty.bits - 1, any, any]) % ty.bits).into()
+        });
+        self.binary(op, value, amount)
     }
 
     fn divide(&mut self, first: Value, spread: Spread) -> Value {
         let (ty, op) = (first.ty, self.dice.pick(&["udiv", "urem", "sdiv", "srem"]));
         let is_short = self.dice.percent(50);
-        let first = if is_short { self.shorten(first) } else { first };
+        let (kept, is_signed) = (self.dice.pick(&[8, 16, 23, 24, 25, 31, 32]), self.dice.percent(50));
+        let first = if is_short { self.shorten_to(first, kept, is_signed) } else { first };
         if self.dice.percent(35) {
             let divisor = self.constant_from(ty, |body| {
                 Some(body.dice.integer(ty.bits)).filter(|n| !matches!(n, 0 | -1)).unwrap_or(7)
@@ -75,7 +83,11 @@ impl Body<'_> {
             return self.binary(op, first, divisor);
         }
         let any = self.register_operand(ty, spread);
-        let any = if is_short { self.shorten(any) } else { any };
+        let any = match (is_short, self.dice.percent(50)) {
+            (true, true) => self.shorten_to(any, kept, is_signed),
+            (true, false) => self.shorten(any),
+            (false, _) => any,
+        };
         let divisor = if op.starts_with('u') {
             self.binary("or", any, Value::splat(ty, 1))
         } else {
@@ -98,15 +110,15 @@ impl Body<'_> {
                 vec![first, self.operand(ty, spread)],
             ),
             5 => (self.dice.pick(&["abs", "ctlz", "cttz"]), vec![first, no]),
-            6 => (
+            6 if ty.bits <= 64 || ty.bits.is_power_of_two() => (
                 self.dice.pick(&["fshl", "fshr"]),
                 vec![first, self.operand(ty, spread), self.operand(ty, spread)],
             ),
             7 if ty.bits.is_multiple_of(16) => ("bswap", vec![first]),
-            8 if ty.lanes == 1 => return self.with_overflow(first, spread),
+            8 if ty.lanes == 1 && ty.bits <= 64 => return self.with_overflow(first, spread),
             _ => (self.dice.pick(&["ctpop", "bitreverse"]), vec![first]),
         };
-        self.call(&format!("{name}.{}", ty.mangled()), ty, &args)
+        self.call_overloaded(name, &args)
     }
 
     fn with_overflow(&mut self, first: Value, spread: Spread) -> Value {
@@ -120,34 +132,34 @@ impl Body<'_> {
         emit!(self, ty, spread, "extractvalue {pair_type} {pair}, 0")
     }
 
-    fn bit_field(&mut self, first: Value, _: Spread) -> Value {
-        let offset = self.dice.below(31);
-        let width = self.dice.range(1..=31 - offset);
-        let name = self.dice.pick(&["amdgcn.ubfe.i32", "amdgcn.sbfe.i32"]);
-        self.call(name, Ty::I32, &[first, Value::i32(offset), Value::i32(width)])
-    }
-
-    /// Only operations that are exactly rounded, and that do not show the sign of a zero or a NaN.
-    fn float(&mut self, first: Value, spread: Spread) -> Value {
-        let ty = first.ty;
-        let (name, operand_count) = match self.dice.below(12) {
-            0..=5 => {
-                let (op, second) = (self.dice.pick(&["fadd", "fsub", "fmul"]), self.operand(ty, spread));
-                return self.binary(op, first, second);
-            }
-            6 => return emit!(self, ty, first.spread, "fneg {first:#}"),
-            7 if self.has(Feature::Division) && ty.bits > 16 => {
-                let any = self.operand(ty, spread);
-                let divisor = self.call(&format!("fabs.{}", ty.mangled()), ty, &[any]);
-                return self.binary("fdiv", first, divisor);
-            }
-            8 if ty.bits > 16 => ("fma", 3),
-            9 => (self.dice.pick(&["minnum", "maxnum"]), 2),
-            _ => (self.dice.pick(&["fabs", "floor", "ceil", "trunc", "rint"]), 1),
+    fn target_intrinsic(&mut self, first: Value, spread: Spread) -> Value {
+        let second = self.operand(Ty::I32, spread);
+        let low_bits = |body: &mut Self, mask| {
+            let any = body.operand(Ty::I32, spread);
+            body.binary("and", any, Value::i32(mask))
         };
-        let args: Vec<Value> =
-            [first].into_iter().chain((1..operand_count).map(|_| self.operand(ty, spread))).collect();
-        self.call(&format!("{name}.{}", ty.mangled()), ty, &args)
+        let (name, args) = match self.dice.below(8) {
+            0 | 1 => {
+                let offset = self.dice.below(31);
+                let field = match self.dice.percent(70) {
+                    true => [offset, self.dice.range(1..=31 - offset)].map(Value::i32),
+                    false => [(); 2].map(|()| low_bits(self, 15)),
+                };
+                (self.dice.pick(&["ubfe.i32", "sbfe.i32"]), vec![first, field[0], field[1]])
+            }
+            2 | 3 => (self.dice.pick(&["mul.i24", "mul.u24", "mulhi.i24", "mulhi.u24"]), vec![first, second]),
+            4 => ("alignbyte", vec![first, second, low_bits(self, 3)]),
+            5 if self.target.generation >= Generation::Gfx8 => {
+                let selector = (0..4).fold(0, |bytes, _| bytes << 8 | self.dice.below(14));
+                ("perm", vec![first, second, Value::i32(selector)])
+            }
+            6 => ("sffbh.i32", vec![first]),
+            _ => {
+                let name = self.dice.pick(&["sad.u8", "sad.hi.u8", "sad.u16", "msad.u8", "lerp"]);
+                (name, vec![first, second, self.operand(Ty::I32, spread)])
+            }
+        };
+        self.call(&format!("amdgcn.{name}"), Ty::I32, &args)
     }
 
     fn choose(&mut self, first: Value, spread: Spread) -> Value {
@@ -174,33 +186,5 @@ impl Body<'_> {
     fn change_type(&mut self, first: Value, _: Spread) -> Value {
         let ty = Some(self.any_type()).filter(|&ty| ty != first.ty).unwrap_or(Ty::I32);
         self.convert(first, ty)
-    }
-
-    fn rearrange(&mut self, first: Value, spread: Spread) -> Value {
-        let ty = first.ty;
-        let index = if self.dice.percent(70) {
-            Value::i32(self.dice.below(ty.lanes))
-        } else {
-            let any = self.register_operand(Ty::I32, spread);
-            self.binary("and", any, Value::i32((1 << ty.lanes.ilog2()) - 1))
-        };
-        match self.dice.below(3) {
-            0 => self.element(first, index),
-            1 => {
-                let element = self.operand(ty.times(1), spread);
-                self.with_element(first, element, index)
-            }
-            _ => {
-                let second = self.operand(ty, spread);
-                let mask =
-                    self.constant_from(Ty::I32.times(ty.lanes), |body| body.dice.below(2 * ty.lanes) as i64);
-                emit!(
-                    self,
-                    ty,
-                    first.spread.max(second.spread),
-                    "shufflevector {first:#}, {second:#}, {mask:#}"
-                )
-            }
-        }
     }
 }

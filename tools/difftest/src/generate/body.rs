@@ -75,6 +75,7 @@ type Operation<'a> = fn(&mut Body<'a>) -> Option<Value>;
 
 impl<'a> Body<'a> {
     /// Adds to the program a function of about `size` operations, each of which takes a few instructions.
+    /// Returns its parameters that are numbers.
     pub fn write_function(
         program: &'a mut Program,
         dice: &'a mut Dice,
@@ -82,7 +83,7 @@ impl<'a> Body<'a> {
         name: &str,
         kind: Kind,
         size: usize,
-    ) {
+    ) -> Vec<Value> {
         let block_count = size / dice.pick(&[2, 2, 3, 4, 8, 24]);
         let blocks = Skeleton::build(dice, kind.limit(program.features), kind != Kind::Helper, block_count);
         let mut body = Body {
@@ -103,6 +104,7 @@ impl<'a> Body<'a> {
         let signature = body.prologue();
         let blocks = body.fill_blocks(size);
         body.program.definitions += &format!("{signature} {{\n{blocks}}}\n\n");
+        body.frame.params
     }
 
     fn fill_blocks(&mut self, size: usize) -> String {
@@ -170,15 +172,17 @@ impl<'a> Body<'a> {
         let Context { is_converged, is_orderly, is_endless, .. } = *self.context();
         let (kind, has) = (self.frame.kind, |feature| self.has(feature));
         let is_shader = kind == Kind::PixelShader;
-        let choices: [Choice<Operation<'_>>; 11] = [
+        let choices: [Choice<Operation<'_>>; 13] = [
             (true, 60, Self::arithmetic),
             (true, 6, Self::mark_path),
             (has(Feature::Memory) && kind.has_buffers(), 12, Self::global_access),
             (has(Feature::Private) && !is_endless, 8, Self::private_access),
             (has(Feature::Lds) && !is_endless, 10, Self::lds_access),
+            (has(Feature::Copies) && !is_endless, 6, Self::copy),
             (has(Feature::Atomics) && !is_endless, 8, Self::atomic),
             (has(Feature::LaneOperations) && (is_converged || is_orderly), 12, Self::lane_operation),
             (has(Feature::Samples) && is_shader && is_converged, 25, Self::sample),
+            (has(Feature::Samples) && is_shader && is_converged, 4, Self::derivative),
             (has(Feature::Memory) && is_shader, 20, Self::store_to_buffer),
             (has(Feature::Kills) && is_shader, 4, Self::kill),
             (has(Feature::Calls), 4, Self::call_helper),
@@ -219,9 +223,17 @@ impl<'a> Body<'a> {
 
     /// The text of a call of an intrinsic, which this declares.
     pub fn call_text(&mut self, name: &str, result: impl fmt::Display, args: &[Value]) -> String {
-        let list = |spell: fn(&Value) -> String| args.iter().map(spell).collect::<Vec<_>>().join(", ");
-        self.declare(format!("{result} @llvm.{name}({})", list(|arg| arg.ty.to_string())));
-        format!("call {result} @llvm.{name}({})", list(|arg| format!("{arg:#}")))
+        let args: Vec<_> = args.iter().map(|arg| (arg.ty.to_string(), arg.to_string())).collect();
+        self.spell_call(name, result, &args)
+    }
+
+    /// The same for arguments of any kind, each as a type and an operand.
+    pub fn spell_call(&mut self, name: &str, result: impl fmt::Display, args: &[(String, String)]) -> String {
+        self.declare(format!("{result} @llvm.{name}({})", list(args.iter().map(|(ty, _)| ty))));
+        format!(
+            "call {result} @llvm.{name}({})",
+            list(args.iter().map(|(ty, operand)| format!("{ty} {operand}")))
+        )
     }
 
     pub fn declare(&mut self, signature: String) {
@@ -235,8 +247,17 @@ impl<'a> Body<'a> {
         emit!(self, ty, spread, "{call}")
     }
 
+    /// Calls an intrinsic that is overloaded on the type of its first argument, and returns that type.
+    pub fn call_overloaded(&mut self, name: &str, args: &[Value]) -> Value {
+        self.call(&format!("{name}.{}", args[0].ty.mangled()), args[0].ty, args)
+    }
+
     pub fn call_void(&mut self, name: &str, args: &[Value]) {
         let call = self.call_text(name, "void", args);
         self.line(format_args!("{call}"));
     }
+}
+
+pub fn list(items: impl Iterator<Item = impl ToString>) -> String {
+    items.map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }

@@ -31,7 +31,8 @@ impl Body<'_> {
         }
         if sources.len() > 1 {
             plans.push((Role::Hash, Ty::I32, Spread::Varying));
-            for _ in 0..if forgets { 0 } else { self.dice.pick(&[0, 0, 1, 1, 2, 3]) } {
+            for _ in 0..if forgets { 0 } else { self.dice.pick(&[0, 0, 1, 1, 2, 3]) + self.frame.extra_phis }
+            {
                 let ty = if self.has(Feature::BoolPhis) && self.dice.percent(35) {
                     Ty::BOOL
                 } else {
@@ -71,7 +72,8 @@ impl Body<'_> {
     fn raised_counter(&mut self, id: usize) -> Value {
         let Counter { mut value, has_gone_up, .. } = self.counter(id);
         if !has_gone_up {
-            value = self.binary(if value.ty.is_float { "fadd" } else { "add" }, value, count(value.ty, 1));
+            value =
+                self.binary(if value.ty.is_float { "fadd" } else { "add" }, value, Value::splat(value.ty, 1));
             self.scope.counters.push(Counter { id, value, has_gone_up: true });
         }
         value
@@ -120,7 +122,7 @@ impl Body<'_> {
             7
         };
         let limit = if self.dice.percent(if spread == Spread::Varying { 15 } else { 50 }) {
-            count(current.ty, self.dice.range(2..=most) as i64)
+            Value::splat(current.ty, self.dice.range(2..=most) as i64)
         } else {
             let source = self.unknown_word(spread);
             let low = self.binary("and", source, Value::i32(most));
@@ -190,7 +192,7 @@ impl Body<'_> {
                 Role::Counter(counter) if self.context().counters.contains(&counter) => {
                     self.raised_counter(counter)
                 }
-                Role::Counter(_) => count(phi.ty, 0),
+                Role::Counter(_) => Value::splat(phi.ty, 0),
                 Role::Free => self.operand(phi.ty, phi.spread),
             };
             for _ in 0..edge_count {
@@ -198,8 +200,4 @@ impl Body<'_> {
             }
         }
     }
-}
-
-fn count(ty: Ty, number: i64) -> Value {
-    Value::splat(ty, if ty.is_float { 4 * number } else { number })
 }

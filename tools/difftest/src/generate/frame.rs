@@ -1,6 +1,6 @@
 //! How each kind of function gets its inputs and gives its result.
 
-use super::body::{Body, emit};
+use super::body::{Body, emit, list};
 use super::features::{Feature, Features};
 use super::value::{Spread, Ty, Value};
 
@@ -8,7 +8,7 @@ use super::value::{Spread, Ty, Value};
 pub enum Kind {
     Kernel,
     PixelShader,
-    /// A plain function of two numbers.
+    /// A plain function of numbers.
     Function,
     /// The same, but called from anywhere in another function.
     Helper,
@@ -25,9 +25,13 @@ impl Kind {
         let barred: &[Feature] = match self {
             Kind::Kernel => &[],
             // Whether helper lanes run at all is open, so nothing may count them or wait for them.
-            Kind::PixelShader => &[Lds, Atomics, LaneOperations, EndlessLoops, NoReturn, Private, Calls],
-            Kind::Function => &[Lds, Atomics],
-            Kind::Helper => &[Lds, Atomics, LaneOperations, EndlessLoops, NoReturn, Pressure, Calls],
+            Kind::PixelShader => {
+                &[Lds, Atomics, LaneOperations, EndlessLoops, NoReturn, Private, Calls, Arguments]
+            }
+            Kind::Function => &[Lds, Atomics, FewRegisters],
+            Kind::Helper => {
+                &[Lds, Atomics, LaneOperations, EndlessLoops, NoReturn, Pressure, FewRegisters, Calls]
+            }
         };
         features.without(barred.iter().copied())
     }
@@ -43,7 +47,11 @@ pub struct Frame {
     pub input_count: usize,
     /// Values that are needed again only at the end.
     held: Vec<Value>,
-    helper_count: usize,
+    pub params: Vec<Value>,
+    /// How many more phis than usual each join has.
+    pub extra_phis: usize,
+    /// The parameters of each function that this one calls.
+    helpers: Vec<Vec<Value>>,
     /// A pixel shader returns its result, rather than exporting it.
     returns_color: bool,
 }
@@ -58,7 +66,9 @@ impl Frame {
             id,
             input_count: 0,
             held: Vec::new(),
-            helper_count: 0,
+            params: Vec::new(),
+            extra_phis: 0,
+            helpers: Vec::new(),
             returns_color: false,
         }
     }
@@ -71,7 +81,11 @@ impl Body<'_> {
         let spread = if kind.has_buffers() { Spread::Same } else { Spread::Varying };
         let [a, b] = [(); 2].map(|()| self.register(Ty::I32, spread));
         self.pool.extend([a, b]);
-        let name = self.frame.name.clone();
+        let (name, more) = (self.frame.name.clone(), self.more_params(spread));
+        self.frame.params = [a, b].into_iter().chain(more.iter().copied()).collect();
+        self.frame.extra_phis = self.dice.pick(&[0, 0, 0, 0, 0, 0, 1, 3]);
+        let (params, limits) =
+            (list(self.frame.params.iter().map(|param| format!("{param:#}"))), self.register_limits());
         let signature = match kind {
             Kind::Kernel => {
                 let [out, input] =
@@ -85,7 +99,7 @@ impl Body<'_> {
                 self.frame.id =
                     Value { spread: Spread::Varying, ..self.call("amdgcn.workitem.id.x", Ty::I32, &[]) };
                 format!(
-                    "define amdgpu_kernel void @{name}({out}, {input}, {a:#}, {b:#}) \
+                    "define amdgpu_kernel void @{name}({out}, {input}, {params}){limits} \
                      \"amdgpu-flat-work-group-size\"=\"{size},{size}\" !reqd_work_group_size !{{i32 {size}, i32 1, i32 1}}"
                 )
             }
@@ -97,22 +111,49 @@ impl Body<'_> {
                 self.frame.returns_color = self.dice.percent(50) || self.has(Feature::EarlyReturns);
                 format!(
                     "define amdgpu_ps {} @{name}(<8 x i32> inreg %image, <4 x i32> inreg %sampler, <4 x i32> inreg %out, \
-                     ptr addrspace(1) inreg noalias align 16 %in, i32 inreg {a}, i32 inreg {b}, {x:#}, {y:#})",
+                     ptr addrspace(1) inreg noalias align 16 %in, i32 inreg {a}, i32 inreg {b}, {x:#}, {y:#}){limits}",
                     if self.frame.returns_color { "float" } else { "void" }
                 )
             }
-            Kind::Function => format!("define i32 @{name}({a:#}, {b:#})"),
-            Kind::Helper => format!("define internal i32 @{name}({a:#}, {b:#}) alwaysinline"),
+            Kind::Function => format!("define i32 @{name}({params})"),
+            Kind::Helper => format!(
+                "define internal i32 @{name}({params}) {}",
+                self.dice.pick(&["alwaysinline", "noinline"])
+            ),
         };
         self.prepare_memory();
         self.frame.input_count = self.pool.len();
+        self.pool.extend(more);
         self.hold_values();
         signature
     }
 
+    /// Integers, since a float from outside might be a signalling NaN.
+    fn more_params(&mut self, spread: Spread) -> Vec<Value> {
+        let count = if self.has(Feature::Arguments) { self.dice.pick(&[1, 2, 3, 6]) } else { 0 };
+        let param = |_| {
+            let ty = Ty { is_float: false, ..self.any_type() };
+            self.register(ty, spread)
+        };
+        (0..count).map(param).collect()
+    }
+
+    /// Attributes with which even a small function spills. One that calls needs the usual registers.
+    fn register_limits(&mut self) -> String {
+        if !self.has(Feature::FewRegisters) || self.has(Feature::Calls) {
+            return String::new();
+        }
+        let (vectors, scalars) = (self.dice.pick(&[16, 24, 32]), self.dice.pick(&[48, 56]));
+        format!(" \"amdgpu-num-vgpr\"=\"{vectors}\" \"amdgpu-num-sgpr\"=\"{scalars}\"")
+    }
+
     /// Register pressure, on one kind of register or on both.
     fn hold_values(&mut self) {
-        let count = if self.has(Feature::Pressure) { self.dice.pick(&[12, 30, 30, 60, 120, 280]) } else { 0 };
+        let count = match (self.has(Feature::Pressure), self.has(Feature::FewRegisters)) {
+            (true, _) => self.dice.pick(&[12, 30, 30, 60, 120, 280]),
+            (false, true) => self.dice.pick(&[8, 16, 32]),
+            (false, false) => 0,
+        };
         let uniform_share = self.dice.pick(&[0, 50, 100]);
         for _ in 0..count {
             let spread = if self.dice.percent(uniform_share) { Spread::Same } else { Spread::Varying };
@@ -149,13 +190,15 @@ impl Body<'_> {
     }
 
     pub fn call_helper(&mut self) -> Option<Value> {
-        if self.frame.helper_count == 0 || self.dice.percent(30) {
-            self.frame.helper_count += 1;
-            let name = format!("{}.helper{}", self.frame.name, self.frame.helper_count);
-            Body::write_function(self.program, self.dice, self.target, &name, Kind::Helper, 6);
+        let (count, own_name) = (self.frame.helpers.len(), self.frame.name.clone());
+        let index = if count == 0 || self.dice.percent(30) { count } else { self.dice.below(count) };
+        let name = format!("{own_name}.helper{index}");
+        if index == count {
+            let params = Body::write_function(self.program, self.dice, self.target, &name, Kind::Helper, 6);
+            self.frame.helpers.push(params);
         }
-        let name = format!("{}.helper{}", self.frame.name, self.dice.range(1..=self.frame.helper_count));
-        let [a, b] = [(); 2].map(|()| self.operand(Ty::I32, Spread::Varying));
-        Some(emit!(self, Ty::I32, Spread::Varying, "call i32 @{name}({a:#}, {b:#})"))
+        let params = self.frame.helpers[index].clone();
+        let args = list(params.iter().map(|param| format!("{:#}", self.operand(param.ty, Spread::Varying))));
+        Some(emit!(self, Ty::I32, Spread::Varying, "call i32 @{name}({args})"))
     }
 }

@@ -5,18 +5,22 @@
 //! that dominate them. What nothing else uses goes into a running hash, which is the program's result. Each seed
 //! picks its own subset of the features, so that rare combinations get programs to themselves.
 
+mod addresses;
 mod arithmetic;
 mod body;
 mod control;
 mod dice;
 mod features;
+mod floats;
 mod frame;
+mod idioms;
 mod lanes;
 mod memory;
 mod operands;
 mod pixel;
 mod skeleton;
 mod value;
+mod vectors;
 
 use std::collections::BTreeSet;
 
@@ -56,7 +60,7 @@ impl Program {
             features,
             ..Program::default()
         };
-        let size = dice.pick(&[4, 6, 8, 12, 12, 16, 16, 24, 32, 56]);
+        let size = dice.pick(&[4, 4, 6, 8, 12, 12, 16, 16, 24, 48]);
         body::Body::write_function(&mut program, &mut dice, target, &name, kind, size);
         program
     }

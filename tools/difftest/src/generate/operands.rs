@@ -23,9 +23,9 @@ impl Body<'_> {
         for _ in 0..self.dice.range(1..=4) {
             let mut ty = self.dice.weighted(&scalars).unwrap_or(Ty::I32);
             if ty.bits == 0 {
-                ty.bits = self.dice.pick(&[5, 12, 24, 31, 33, 48, 63]);
+                ty.bits = self.dice.pick(&[5, 12, 24, 31, 33, 48, 63, 96, 128]);
             } else if self.has(Feature::Vectors) && self.dice.percent(60) {
-                ty.lanes = self.dice.pick(&[2, 2, 3, 4, 4]);
+                ty.lanes = self.dice.pick(&[2, 2, 2, 3, 4, 4, 4, 8]).min(256 / ty.bits as usize);
             }
             self.types.push(ty);
         }
@@ -37,7 +37,7 @@ impl Body<'_> {
 
     pub fn constant(&mut self, ty: Ty) -> Value {
         self.constant_from(ty, |body| match ty.is_float {
-            true => body.dice.pick(&[0, 1, 2, 4, 4, 8, 12, 16, -2, -4, -16, 41, 1023, -255]),
+            true => body.float_number(ty.bits).to_bits().cast_signed(),
             false => body.dice.integer(ty.bits),
         })
     }
@@ -46,7 +46,7 @@ impl Body<'_> {
     pub fn constant_from(&mut self, ty: Ty, mut number: impl FnMut(&mut Self) -> i64) -> Value {
         let mut numbers = [number(self); MAX_LANES];
         if ty.lanes > 1 && self.dice.percent(50) {
-            numbers.iter_mut().for_each(|element| *element = number(self));
+            numbers[..ty.lanes].iter_mut().for_each(|element| *element = number(self));
         }
         Value { ty, source: Source::Constant(numbers), spread: Spread::Same }
     }
@@ -89,13 +89,17 @@ impl Body<'_> {
     }
 
     pub fn compare_with_any(&mut self, left: Value, spread: Spread) -> Value {
+        let right = if left.ty == Ty::BOOL { self.constant(left.ty) } else { self.operand(left.ty, spread) };
+        self.any_comparison(left, right)
+    }
+
+    pub fn any_comparison(&mut self, left: Value, right: Value) -> Value {
         let predicate = match left.ty.is_float {
             true => self
                 .dice
                 .pick(&["oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "ule", "une"]),
             false => self.dice.pick(&["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"]),
         };
-        let right = if left.ty == Ty::BOOL { self.constant(left.ty) } else { self.operand(left.ty, spread) };
         self.compare(predicate, left, right)
     }
 
@@ -156,11 +160,13 @@ impl Body<'_> {
             }
             (false, false) => self.cast(if from.bits > ty.bits { "trunc" } else { extension.0 }, value, ty),
             (true, true) => self.cast(if from.bits > ty.bits { "fptrunc" } else { "fpext" }, value, ty),
+            (false, true) if from.bits > 64 => {
+                let low = self.cast("trunc", value, Ty::I64.times(ty.lanes));
+                self.convert(low, ty)
+            }
             (false, true) => self.cast(extension.1, value, ty),
             (true, false) => {
-                let word = Ty::I32.times(ty.lanes);
-                let integer =
-                    self.call(&format!("fptosi.sat.{}.{}", word.mangled(), from.mangled()), word, &[value]);
+                let integer = self.truncate_to_integer(value, "fptosi", 32);
                 self.convert(integer, ty)
             }
         }
@@ -175,14 +181,15 @@ impl Body<'_> {
             }),
             Ty { is_float: true, bits, .. } => {
                 // The bits of a NaN are open, and so is the sign of a zero from `minnum`.
-                let is_settled = self.compare("one", value, Value::splat(value.ty, 0));
+                let predicate = if self.has(Feature::SignedZeros) { "ord" } else { "one" };
+                let is_settled = self.compare(predicate, value, Value::splat(value.ty, 0));
                 let settled = self.select(is_settled, value, Value::splat(value.ty, 0));
                 let integer = self.cast("bitcast", settled, Ty::int(bits));
                 self.absorb(integer);
             }
             Ty { bits, .. } => {
-                let high = (bits > 32).then(|| self.binary("lshr", value, Value::splat(value.ty, 32)));
-                for part in [value].into_iter().chain(high) {
+                for low in (0..bits).step_by(32) {
+                    let part = self.shift_by("lshr", value, low);
                     let (word, op) = (self.convert(part, Ty::I32), self.dice.pick(&["add", "xor", "sub"]));
                     self.scope.hash = self.binary(op, self.scope.hash, word);
                 }

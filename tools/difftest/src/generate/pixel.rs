@@ -17,6 +17,15 @@ impl Body<'_> {
         Some(self.cast("bitcast", texel, Ty::I32))
     }
 
+    /// The difference to another lane of the quad, which may be a helper.
+    pub fn derivative(&mut self) -> Option<Value> {
+        let (own, pattern) =
+            (self.register_operand(Ty::I32, Spread::Varying), self.dice.pick(&[0x80b1, 0x804e, 0x8000]));
+        let other = self.call_for_each("amdgcn.ds.swizzle", &[own, Value::i32(pattern)]);
+        let difference = self.binary("sub", other, own);
+        Some(self.call_for_each("amdgcn.wqm.i32", &[difference]))
+    }
+
     /// A number from 0 to 1, in steps that make quads differ in their level.
     fn coordinate(&mut self) -> Value {
         let (any, mask) = (self.register_operand(Ty::I32, Spread::Varying), self.dice.pick(&[7, 31, 255]));

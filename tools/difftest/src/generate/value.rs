@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use half::f16;
 
-pub const MAX_LANES: usize = 4;
+pub const MAX_LANES: usize = 8;
 
 /// A number, or a vector of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +65,7 @@ pub enum Spread {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Register(usize),
-    /// An integer for each element. A float is so many quarters.
+    /// An integer for each element. A float is the bits of an `f64`.
     Constant([i64; MAX_LANES]),
 }
 
@@ -79,7 +79,15 @@ pub struct Value {
 impl Value {
     /// The same number in every element.
     pub fn splat(ty: Ty, number: i64) -> Value {
-        Value { ty, source: Source::Constant([number; MAX_LANES]), spread: Spread::Same }
+        if ty.is_float { Value::real(ty, number as f64) } else { Value::filled(ty, number) }
+    }
+
+    pub fn real(ty: Ty, number: f64) -> Value {
+        Value::filled(ty, number.to_bits().cast_signed())
+    }
+
+    fn filled(ty: Ty, element: i64) -> Value {
+        Value { ty, source: Source::Constant([element; MAX_LANES]), spread: Spread::Same }
     }
 
     pub fn i32(number: usize) -> Value {
@@ -101,17 +109,18 @@ impl Display for Value {
                         f,
                         "{}{:#}",
                         if lane == 0 { "<" } else { ", " },
-                        Value::splat(self.ty.times(1), number)
+                        Value::filled(self.ty.times(1), number)
                     )?;
                 }
                 f.write_str(">")
             }
             (Source::Constant([number, ..]), Ty::BOOL) => write!(f, "{}", number & 1 == 1),
             (Source::Constant([number, ..]), Ty { is_float: false, .. }) => write!(f, "{number}"),
-            (Source::Constant([quarters, ..]), Ty { bits: 16, .. }) => {
-                write!(f, "0xH{:04X}", f16::from_f32(quarters as f32 / 4.0).to_bits())
-            }
-            (Source::Constant([quarters, ..]), _) => write!(f, "{:?}", quarters as f64 / 4.0),
+            (Source::Constant([bits, ..]), ty) => match f64::from_bits(bits.cast_unsigned()) {
+                number if ty.bits == 16 => write!(f, "0xH{:04X}", f16::from_f64(number).to_bits()),
+                number if (4.0 * number).fract() == 0.0 && number.abs() < 1e6 => write!(f, "{number:?}"),
+                _ => write!(f, "0x{bits:016X}"),
+            },
         }
     }
 }

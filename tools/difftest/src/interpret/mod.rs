@@ -31,6 +31,7 @@ pub(crate) use access::to_memory;
 use code::Code;
 pub(crate) use code::VALUE_SLOTS;
 pub use intrinsic::Export;
+pub(crate) use intrinsic::unspecified_dpp_rows;
 pub use memory::{Memory, Races};
 pub use real::Liberties;
 pub use value::{Doubt, Scalar, Slot};

@@ -178,3 +178,22 @@ fn bypass(function: &mut Function, block: Block) {
         function.retarget(from, block, next);
     }
 }
+
+/// Their indices, in order.
+pub fn unused_params(function: &Function) -> Vec<u32> {
+    let is_used =
+        |index| function.instructions().any(|(_, inst)| function[inst].args.contains(&Value::Param(index)));
+    (0..function.params.len() as u32).filter(|&index| !is_used(index)).collect()
+}
+
+/// `unused` is in order.
+pub fn drop_params(function: &mut Function, unused: &[u32]) {
+    for &index in unused.iter().rev() {
+        function.params.remove(index as usize);
+    }
+    for arg in function.insts.values_mut().flat_map(|data| &mut data.args) {
+        if let Value::Param(index) = arg {
+            *index -= unused.partition_point(|dropped| dropped < index) as u32;
+        }
+    }
+}

@@ -5,62 +5,29 @@
 //! behaviour is undefined does not fail.
 
 mod edits;
+mod symptom;
 
-use std::fmt;
+use std::ops::Range;
 
-use codegen::ir::{Function, Module, Pool, Value};
+use codegen::ir::{Function, FunctionId, Module, Name, Op, Pool, Value};
 use codegen::{Extractor, tidy};
 use isa_spec::Target;
 use rayon::prelude::*;
-use simulator::{Kind, Launch, Verdict};
+use simulator::{Kind, Launch};
 
-use crate::check::{CheckError, FunctionReport, Options, Text, check_module};
+use crate::check::{CheckError, FunctionReport, Options, check, check_module};
 use crate::compiler::Compiler;
 use crate::inputs::{Inputs, Survey};
 use crate::interpret::{Ending, Interpreter, Racing};
 use edits::{EDITS, Edit};
+pub use symptom::Symptom;
+pub(crate) use symptom::gist;
 
-/// What failures have in common if they are taken to be of one kind.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Symptom {
-    pub kind: Kind,
-    is_in_source: bool,
-    /// For a compiler's own complaint, its words up to where they start to quote the program.
-    complaint: String,
-}
-
-impl Symptom {
-    /// `None` unless the report is of a bug.
-    pub fn of(report: &FunctionReport) -> Option<Symptom> {
-        let located =
-            report.findings.iter().find(|located| located.finding.kind.verdict() == Verdict::Bug)?;
-        let kind = located.finding.kind;
-        let complaint = if matches!(kind, Kind::CompilerCrash | Kind::Verifier) {
-            gist(&located.finding.message)
-        } else {
-            String::new()
-        };
-        Some(Symptom { kind, is_in_source: located.text == Text::Source, complaint })
-    }
-}
-
-impl fmt::Display for Symptom {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let separator = if self.complaint.is_empty() { "" } else { ": " };
-        write!(f, "{}{separator}{}", self.kind.name(), self.complaint.trim_end_matches(':'))
-    }
-}
-
-/// A message without its numbers, and without what it quotes.
-fn gist(message: &str) -> String {
-    let unquoted: String = message.split('`').step_by(2).collect();
-    let words = unquoted.split(['%', '@', '=']).next().unwrap_or_default().split_whitespace();
-    words
-        .filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
-        .collect::<Vec<_>>()
-        .join(" ")
-        .replace(" :", ":")
-}
+/// How many instructions an outside compiler gets in one run.
+const BATCH_INSTRUCTIONS: usize = 500;
+/// Up to so many instructions, a candidate may fail on any of several launches.
+const SMALL: usize = 40;
+const SMALL_LAUNCHES: u64 = 4;
 
 /// A module in which one function fails.
 #[derive(Debug)]
@@ -74,24 +41,28 @@ impl Case {
     pub fn instruction_count(&self) -> usize {
         size(&self.module).0
     }
+}
 
-    /// The operations that it uses. Reduced cases that agree in this are likely to have one cause.
-    pub fn fingerprint(&self) -> Vec<String> {
-        let operations = self.module.definitions().flat_map(|(_, function)| function.insts.values());
-        let mut names: Vec<String> = operations.map(|data| format!("{:?}", data.op)).collect();
-        names.sort();
-        names.dedup();
-        names
-    }
+/// What the IR does on a launch, from best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Conduct {
+    Ends,
+    NeverEnds,
+    Unknown,
+}
+
+struct Candidate {
+    text: String,
+    module: Module,
 }
 
 pub struct Reducer<'a> {
     compiler: &'a Compiler,
-    /// They name the function, and the one launch on which it fails.
+    /// They name the function, and first the launch on which it fails.
     options: Options,
     symptom: Symptom,
-    /// A compiler can fail on a program that means nothing. If the first one had a meaning, all must.
-    must_be_defined: bool,
+    /// That of the first program. A compiler can fail on one that means nothing, and no candidate may be worse.
+    conduct: Conduct,
     /// Whether the failure survives the removal of dead code.
     drops_dead_code: bool,
     best: Case,
@@ -105,9 +76,8 @@ impl<'a> Reducer<'a> {
         let options = Options { launch, launches: Some(1), ..options.clone() };
         let symptom = Symptom::of(&case.report)?;
         let mut reducer =
-            Self { compiler, options, symptom, must_be_defined: false, drops_dead_code: true, best: case };
-        reducer.must_be_defined =
-            reducer.best.report.seed.is_none() && reducer.is_defined(&reducer.best.module);
+            Self { compiler, options, symptom, conduct: Conduct::Unknown, drops_dead_code: true, best: case };
+        reducer.conduct = reducer.conduct_of(&reducer.best.module, seed);
         Some(reducer)
     }
 
@@ -116,30 +86,34 @@ impl<'a> Reducer<'a> {
     pub fn shrink_code(&mut self, mut on_progress: impl FnMut(&Case)) -> Result<(), CheckError> {
         let start = self.best.module.to_string();
         let was_hasty = std::mem::replace(&mut self.options.is_hasty, true);
-        if self.test(&start, None)?.is_none() {
-            self.options.is_hasty = was_hasty;
+        let mut first = self.test(&start)?;
+        if first.is_none() && !was_hasty {
+            self.options.is_hasty = false;
+            first = self.test(&start)?;
         }
-        self.best = match self.test(&start, None)? {
-            Some(case) => case,
-            None => return Ok(()),
-        };
-        let tidied = self.edited(0, |_, _| {});
-        self.drops_dead_code = self.test(&tidied, None)?.map(|case| self.best = case).is_some();
-        loop {
+        let Some(case) = first else { return Ok(()) };
+        self.accept(case);
+        let Some(id) = self.best.module.find_function(&self.best.report.name) else { return Ok(()) };
+        self.drops_dead_code =
+            self.test(&self.edited(id, |_, _| {}))?.map(|case| self.accept(case)).is_some();
+        // It is done when each edit in turn has failed on the same text.
+        let mut unchanged = 0;
+        for edit in EDITS.into_iter().cycle() {
             let before = size(&self.best.module);
-            for edit in EDITS {
-                for index in 0..self.best.module.definitions().count() {
-                    self.sweep(edit, index, &mut on_progress)?;
-                }
+            for index in 0..self.best.module.definitions().count() {
+                self.sweep(edit, index, &mut on_progress)?;
             }
-            if size(&self.best.module) == before {
-                return Ok(());
+            unchanged = if size(&self.best.module) == before { unchanged + 1 } else { 0 };
+            if unchanged == EDITS.len() {
+                break;
             }
         }
+        if self.options.launch.args.is_empty() { self.drop_params() } else { Ok(()) }
     }
 
     /// Looks for smaller numbers and fewer lanes. Returns the launch that is left.
     pub fn shrink_launch(&mut self) -> Result<&Launch, CheckError> {
+        self.options.launches = Some(1);
         let launch = self.options.launch.clone();
         let function =
             self.best.module.find_function(&self.best.report.name).map(|id| &self.best.module.functions[id]);
@@ -156,7 +130,7 @@ impl<'a> Reducer<'a> {
             counts.map(Some).chain([launch.lanes]).flat_map(|lanes| [(0, lanes), (launch.seed, lanes)]);
         for (seed, lanes) in candidates.filter(|_| self.best.report.seed.is_some()).collect::<Vec<_>>() {
             self.options.launch = Launch { seed, lanes, ..launch.clone() };
-            if let Some(case) = self.test(&self.best.text, None)? {
+            if let Some(case) = self.test(&self.best.text)? {
                 self.best = case;
                 break;
             }
@@ -175,74 +149,220 @@ impl<'a> Reducer<'a> {
         index: usize,
         on_progress: &mut impl FnMut(&Case),
     ) -> Result<(), CheckError> {
-        let sites_now =
-            |case: &Case| case.module.definitions().nth(index).map(|(_, function)| edit.sites(function));
-        let (mut width, mut start) = (sites_now(&self.best).map_or(0, |sites| sites.len().div_ceil(2)), 0);
-        while let Some(sites) = sites_now(&self.best).filter(|_| width > 0) {
-            let limit = size(&self.best.module);
-            let attempt = |(number, chunk)| {
-                let text = self.edited(index, |function, pool| edit.apply(function, pool, chunk));
-                self.test(&text, Some(limit)).transpose().map(|result| (number, result))
+        let mut next = None;
+        let id_now = |case: &Case| case.module.definitions().nth(index).map(|(id, _)| id);
+        while let Some(id) = id_now(&self.best) {
+            let function = &self.best.module.functions[id];
+            let sites = edit.sites(function);
+            let spans = spans(sites.len(), next.unwrap_or(0..sites.len().div_ceil(2)));
+            let change = |span: &Range<usize>, function: &mut Function, pool: &mut Pool| {
+                edit.apply(function, pool, &sites[span.start..span.end.min(sites.len())]);
             };
-            match sites[start.min(sites.len())..].par_chunks(width).enumerate().find_map_first(attempt) {
-                Some((number, case)) => {
-                    (self.best, start) = (case?, start + number * width);
-                    on_progress(&self.best);
+            let attempt = |batch: &[_]| self.first_to_fail(id, batch, &change).transpose();
+            let Some(found) = spans.par_chunks(self.batch_size(function)).find_map_first(attempt) else {
+                break;
+            };
+            let (span, case) = found?;
+            next = Some(span);
+            self.accept(case);
+            on_progress(&self.best);
+        }
+        Ok(())
+    }
+
+    /// Starting an outside compiler takes longer than compiling a small function, so it gets many at once.
+    fn batch_size(&self, function: &Function) -> usize {
+        let is_whole_run = matches!(self.symptom.kind, Kind::CompilerCrash | Kind::Verifier);
+        if is_whole_run
+            || matches!(self.compiler, Compiler::Builtin(_))
+            || function.name != self.best.report.name
+        {
+            return 1;
+        }
+        (BATCH_INSTRUCTIONS / self.best.instruction_count().max(1)).max(1)
+    }
+
+    /// The first of some changes to a function that leaves a smaller case.
+    fn first_to_fail<C: Clone>(
+        &self,
+        id: FunctionId,
+        choices: &[C],
+        change: &impl Fn(&C, &mut Function, &mut Pool),
+    ) -> Result<Option<(C, Case)>, CheckError> {
+        let mut candidates: Vec<(&C, Candidate)> = Vec::new();
+        for choice in choices {
+            let text = self.edited(id, |function, pool| change(choice, function, pool));
+            let is_new = |new: &Candidate| candidates.iter().all(|(_, old)| old.text != new.text);
+            let candidate = self.read(&text).filter(|new| self.is_simpler(&new.module) && is_new(new));
+            candidates.extend(candidate.map(|candidate| (choice, candidate)));
+        }
+        if candidates.len() > 1 {
+            let changes = candidates.iter().map(|&(choice, _)| choice);
+            let mut promises = self.screen(id, changes, change)?.into_iter();
+            candidates.retain(|_| promises.next().unwrap_or(true));
+        }
+        for (choice, candidate) in candidates {
+            if let Some(case) = self.judge(candidate)? {
+                return Ok(Some((choice.clone(), case)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Checks changed copies of a function in one module, and says of each whether it may fail alone.
+    fn screen<'c, C: 'c>(
+        &self,
+        id: FunctionId,
+        choices: impl Iterator<Item = &'c C>,
+        change: &impl Fn(&C, &mut Function, &mut Pool),
+    ) -> Result<Vec<bool>, CheckError> {
+        let (mut module, mut names) = (self.best.module.clone(), Vec::new());
+        for (number, choice) in choices.enumerate() {
+            let mut function = self.best.module.functions[id].clone();
+            change(choice, &mut function, &mut module.pool);
+            self.tidy(&mut function);
+            if number == 0 {
+                names.push(function.name.clone());
+                module.functions[id] = function;
+            } else {
+                function.name = format!("{}.{number}", function.name).into();
+                names.push(function.name.clone());
+                module.functions.push(function);
+            }
+        }
+        let mut options = self.options.clone();
+        options.launch.function = None;
+        let reports = match check(&module.to_string(), self.compiler, &options) {
+            Err(error @ CheckError::Compiler(_)) => return Err(error),
+            reports => reports.unwrap_or_default(),
+        };
+        let may_fail = |name: &Name| {
+            reports.iter().find(|report| *name == report.name).is_none_or(|report| self.has_symptom(report))
+        };
+        Ok(names.iter().map(may_fail).collect())
+    }
+
+    /// Drops the parameters that nothing uses: all at once, or else one by one.
+    fn drop_params(&mut self) -> Result<(), CheckError> {
+        let Some(id) = self.best.module.find_function(&self.best.report.name) else { return Ok(()) };
+        let unused = edits::unused_params(&self.best.module.functions[id]);
+        for params in
+            std::iter::once(&unused[..]).chain(unused.rchunks(1)).filter(|params| !params.is_empty())
+        {
+            let Some(id) = self.best.module.find_function(&self.best.report.name) else { break };
+            if let Some(case) =
+                self.test(&self.edited(id, |function, _| edits::drop_params(function, params)))?
+            {
+                self.accept(case);
+                if params == unused {
+                    break;
                 }
-                None => (width, start) = (if width == 1 { 0 } else { width.min(sites.len()).div_ceil(3) }, 0),
             }
         }
         Ok(())
     }
 
-    fn edited(&self, index: usize, edit: impl FnOnce(&mut Function, &mut Pool)) -> String {
+    /// In a small function, few edits keep the failure on the very same inputs, and trying others costs little
+    /// beside an outside compiler.
+    fn accept(&mut self, case: Case) {
+        self.options.launch.seed = case.report.seed.unwrap_or(self.options.launch.seed);
+        let may_vary = matches!(self.compiler, Compiler::Outside(_)) && case.instruction_count() <= SMALL;
+        self.options.launches = Some(if may_vary { SMALL_LAUNCHES } else { 1 });
+        self.best = case;
+    }
+
+    fn edited(&self, id: FunctionId, edit: impl FnOnce(&mut Function, &mut Pool)) -> String {
         let mut module = self.best.module.clone();
-        let id = module.definitions().nth(index).map(|(id, _)| id);
-        if let Some(function) = id.map(|id| &mut module.functions[id]) {
-            edit(function, &mut module.pool);
-            tidy::remove_unreachable(function);
-            if self.drops_dead_code {
-                tidy::remove_dead_code(function);
-            }
-        }
+        edit(&mut module.functions[id], &mut module.pool);
+        self.tidy(&mut module.functions[id]);
         module.to_string()
     }
 
-    /// The case of a text, without what the function does not need, if it is below a size and fails as it should.
-    fn test(&self, text: &str, limit: Option<Size>) -> Result<Option<Case>, CheckError> {
-        let needed =
-            Extractor::new(text).ok().and_then(|extractor| extractor.functions(&[&self.best.report.name]));
-        let Some((Ok(module), text)) = needed.map(|text| (codegen::parse(&text), text)) else {
-            return Ok(None);
-        };
-        if limit.is_some_and(|limit| size(&module) >= limit)
-            || self.must_be_defined && !self.is_defined(&module)
-        {
-            return Ok(None);
+    fn tidy(&self, function: &mut Function) {
+        tidy::remove_unreachable(function);
+        if self.drops_dead_code {
+            tidy::remove_dead_code(function);
         }
+    }
+
+    /// A text without what the function does not need, if it is valid.
+    fn read(&self, text: &str) -> Option<Candidate> {
+        let text = Extractor::new(text).ok()?.functions(&[&self.best.report.name])?;
+        Some(Candidate { module: codegen::parse(&text).ok()?, text })
+    }
+
+    /// No optimised code branches on a constant, and a compiler's faults with that are seldom the one at hand.
+    fn is_simpler(&self, module: &Module) -> bool {
+        let old = &self.best.module;
+        size(module) < size(old)
+            && constant_branches(module) <= constant_branches(old)
+            && self.behaves(module, self.options.launch.seed)
+    }
+
+    fn test(&self, text: &str) -> Result<Option<Case>, CheckError> {
+        self.read(text).map_or(Ok(None), |candidate| self.judge(candidate))
+    }
+
+    /// The case of a candidate that fails as it should.
+    fn judge(&self, Candidate { text, module }: Candidate) -> Result<Option<Case>, CheckError> {
         let report = match check_module(&module, &text, self.compiler, &self.options) {
             Err(error @ CheckError::Compiler(_)) => return Err(error),
             reports => reports.ok().and_then(|mut reports| reports.pop()),
         };
-        let report = report.filter(|report| Symptom::of(report).as_ref() == Some(&self.symptom));
-        Ok(report.map(|report| Case { text, module, report }))
+        let behaves =
+            |report: &FunctionReport| self.behaves(&module, report.seed.unwrap_or(self.options.launch.seed));
+        Ok(report.filter(|report| self.has_symptom(report) && behaves(report)).map(|report| Case {
+            text,
+            module,
+            report,
+        }))
     }
 
-    fn is_defined(&self, module: &Module) -> bool {
+    fn has_symptom(&self, report: &FunctionReport) -> bool {
+        Symptom::of(report).as_ref() == Some(&self.symptom)
+    }
+
+    fn behaves(&self, module: &Module, seed: u64) -> bool {
+        self.conduct == Conduct::Unknown || self.conduct_of(module, seed) <= self.conduct
+    }
+
+    fn conduct_of(&self, module: &Module, seed: u64) -> Conduct {
         let (Some(id), Some(target)) =
             (module.find_function(&self.best.report.name), Target::find(self.best.report.chip))
         else {
-            return false;
+            return Conduct::Unknown;
         };
-        let Ok(mut inputs) =
-            Inputs::new(module, &Survey::new(module, id), target, &self.options.launch, None)
-        else {
-            return false;
+        let launch = Launch { seed, ..self.options.launch.clone() };
+        let Ok(mut inputs) = Inputs::new(module, &Survey::new(module, id), target, &launch, None) else {
+            return Conduct::Unknown;
         };
         inputs.hurry();
         let interpreter = Interpreter::new(module, self.compiler.liberties());
-        matches!(interpreter.run(&inputs, Racing::Ignore).ending, Ending::Returned | Ending::Never { .. })
+        match interpreter.run(&inputs, Racing::Ignore).ending {
+            Ending::Returned => Conduct::Ends,
+            Ending::Never { .. } => Conduct::NeverEnds,
+            _ => Conduct::Unknown,
+        }
     }
+}
+
+/// The runs of sites to try: from `first` on those of its length, and then ever shorter ones from the start.
+fn spans(count: usize, first: Range<usize>) -> Vec<Range<usize>> {
+    let (mut spans, mut start, mut width) = (Vec::new(), first.start, first.len());
+    while width > 0 {
+        spans.extend((start..count).step_by(width).map(|start| start..start + width));
+        (start, width) = (0, if width == 1 { 0 } else { width.min(count).div_ceil(3) });
+    }
+    spans
+}
+
+fn constant_branches(module: &Module) -> usize {
+    let terminators = module.definitions().flat_map(|(_, function)| {
+        function.layout.iter().map(move |&block| &function[function.terminator(block)])
+    });
+    terminators
+        .filter(|data| matches!(data.op, Op::CondBr | Op::Switch) && data.args[0].as_constant().is_some())
+        .count()
 }
 
 /// Instructions, and then a measure of their operands that favours parameters and plain constants.

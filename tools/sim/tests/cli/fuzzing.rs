@@ -1,6 +1,7 @@
 //! `sim fuzz` and `sim reduce`.
 
 use std::fs;
+use std::path::PathBuf;
 
 use crate::Folder;
 
@@ -9,6 +10,14 @@ const SMALL: &str =
     "--without pressure,vectors,division,floats,intrinsics,pixel-shaders,unstructured,switches";
 const BROKEN: &str = "-O0 --inject endcf-in-loop-header --no-verify";
 const LOOP_AFTER_IF: &str = include_str!("../../../../programs/bugs/endcf-in-loop-header.ll");
+
+fn findings(folder: &Folder) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder.path("findings")).into_iter().flatten();
+    entries
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|end| end == "ll"))
+        .collect()
+}
 
 #[test]
 fn a_clean_run_writes_nothing() {
@@ -44,7 +53,7 @@ fn a_failure_is_written_reduced_and_replays() {
         "{text}"
     );
     folder.sim(replay.trim_start_matches("sim ")).exits(1);
-    assert_eq!(fs::read_dir(folder.path("findings")).unwrap().count(), outcome.json().len());
+    assert_eq!(findings(&folder).len(), outcome.json().len());
 
     let totals = |stderr: &str| stderr.lines().next().unwrap().split_once("a second").unwrap().1.to_string();
     assert_eq!(
@@ -60,6 +69,49 @@ fn a_reduced_file_still_fails_and_is_still_defined() {
     folder.sim(&format!("reduce bug.ll {BROKEN} -o small.ll")).exits(1).says("reduced ");
     folder.sim(&format!("check small.ll {BROKEN}")).exits(1);
     folder.sim("check small.ll -O0").exits(0);
+}
+
+#[test]
+#[cfg(unix)]
+fn an_interrupt_leaves_the_findings_and_a_summary() {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::{Command, Stdio};
+
+    let folder = Folder::new();
+    let mut command =
+        folder.command(&format!("fuzz --seconds 60 -O0 --inject endcf-phi-copy --threads 1 {SMALL}"));
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    while findings(&folder).is_empty() {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    let interrupt = format!("kill -INT {}", child.id());
+    assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.signal(), Some(2));
+    crate::Outcome::from(output).says(" failed, ").says("  verifier");
+    assert!(!findings(&folder).is_empty());
+    for file in findings(&folder) {
+        let text = fs::read_to_string(file).unwrap();
+        folder.sim(text.lines().last().unwrap().trim_start_matches("; sim ")).exits(1);
+    }
+}
+
+#[test]
+fn candidates_that_were_compiled_together_fail_alone() {
+    let folder = Folder::new();
+    folder.write("bug.ll", include_str!("../../../../programs/bugs/endcf-phi-copy.ll"));
+    let sim = shlex::try_quote(env!("CARGO_BIN_EXE_sim")).unwrap();
+    let compiler = format!("{sim} compile {{in}} -O0 --inject endcf-phi-copy --no-verify");
+    let with_compiler =
+        |line| crate::Outcome::from(folder.command(line).args(["--compiler", &compiler]).output().unwrap());
+    with_compiler("reduce bug.ll -o small.ll").exits(1).says("reduced ");
+    with_compiler("check small.ll").exits(1);
+    folder.sim("check small.ll").exits(0);
+    let length = |name| {
+        String::from_utf8(folder.read(name)).unwrap().lines().filter(|line| line.starts_with("  ")).count()
+    };
+    assert!(length("small.ll") < length("bug.ll"));
 }
 
 #[test]

@@ -34,6 +34,15 @@ fn dpp_source(control: usize, lane: usize) -> Result<Option<usize>, Stop> {
     })
 }
 
+/// The rows that a broadcast does not reach. The manuals do not say what they read.
+pub fn unspecified_dpp_rows(control: usize) -> usize {
+    match control {
+        0x142 => 0b1,
+        0x143 => 0b11,
+        _ => 0,
+    }
+}
+
 fn swizzle_source(pattern: usize, lane: usize) -> Result<usize, Stop> {
     match pattern {
         0..0x8000 => Ok(lane & 32 | (lane & pattern | pattern >> 5) & 31 ^ pattern >> 10),
@@ -245,7 +254,14 @@ impl Cx<'_, '_> {
             for (index, width) in (0..result.count).zip(result.element.word_widths().cycle()) {
                 let old =
                     if source == 0 { Scalar::open(width) } else { self.get(self.step.args[0], index, lane) };
-                self.set(result, index, lane, if is_enabled && zeroes { Scalar::ZERO } else { old });
+                let value = match is_enabled {
+                    true if has_lane(unspecified_dpp_rows(control as usize) as u64, lane / 16) => {
+                        Scalar::open(width)
+                    }
+                    true if zeroes => Scalar::ZERO,
+                    _ => old,
+                };
+                self.set(result, index, lane, value);
             }
         }
         Ok(())

@@ -16,6 +16,7 @@ use super::value::{Scalar, each_lane, low_bits};
 use super::{Stop, StopKind};
 pub use buffer::BufferCall;
 pub use image::ImageCall;
+pub use lanes::unspecified_dpp_rows;
 pub use pixel::Export;
 
 /// `None` if the intrinsic belongs to another family.
