@@ -51,7 +51,7 @@ try_out() {
     "$sim" compile random.ll --mcpu gfx90a -o random.s
     "$sim" asm random.s -o random.o
     says "on mi210" run random.o --chip mi210
-    "$sim" trace random.o --html page.html >/dev/null
+    "$sim" trace random.o --html page.html &>/dev/null
     grep -q '<script' page.html
 }
 
