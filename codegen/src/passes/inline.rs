@@ -4,6 +4,7 @@
 //! with a constant count.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 use super::memory_intrinsics::memcpy;
 use super::tidy::remove_unreachable;
@@ -16,6 +17,8 @@ use crate::ir::{
 use crate::pipeline::{Changed, Unit};
 
 const MAX_INSTRUCTIONS: usize = 1_000_000;
+/// Each function of a chain takes in all the later ones, so a module's code grows with the square of this.
+const DEEPEST_CALL: usize = 256;
 
 pub fn run(unit: &mut Unit) -> Changed {
     let mut has_changed = remove_unreachable(&mut unit.function);
@@ -48,17 +51,17 @@ fn check_size(module: &Module, root: &Function) -> Result<(), CompileError> {
         let calls = function.insts.values().filter_map(|data| Some((inlinable(module, data)?, data.line)));
         (function.insts.len(), calls.collect::<Vec<_>>())
     };
-    // `Some(None)` while a function's callees are being measured.
-    let mut sizes = SecondaryMap::<FunctionId, Option<Option<usize>>>::new();
+    // `None` while a function's callees are being measured.
+    let mut sizes = FxHashMap::<FunctionId, Option<usize>>::default();
     let mut stack = vec![(None, calls_of(root))];
     while let Some((id, (size, calls))) = stack.last_mut() {
         let Some(&(callee, line)) = calls.last() else {
-            id.iter().for_each(|&id| sizes[id] = Some(Some(*size)));
+            sizes.extend(id.map(|id| (id, Some(*size))));
             stack.pop();
             continue;
         };
         let function = &module.functions[callee];
-        match sizes[callee] {
+        match sizes.get(&callee).copied() {
             Some(None) => {
                 return Err(CompileError::unsupported(
                     line,
@@ -75,8 +78,12 @@ fn check_size(module: &Module, root: &Function) -> Result<(), CompileError> {
                 *size += added;
                 calls.pop();
             }
+            None if stack.len() > DEEPEST_CALL => {
+                let message = format!("inlining calls deeper than the limit of {DEEPEST_CALL}");
+                return Err(CompileError::unsupported(line, message));
+            }
             None => {
-                sizes[callee] = Some(None);
+                sizes.insert(callee, None);
                 stack.push((Some(callee), calls_of(function)));
             }
         }

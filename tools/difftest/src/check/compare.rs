@@ -174,22 +174,23 @@ impl Comparer<'_> {
     /// The bytes that the code has changed, and the IR never writes.
     fn stray_writes(&mut self, remains: &Remains) {
         let (store, module) = (&self.outcome.memory.global, self.stage.module);
-        let variables: Vec<(u64, u64, u64)> = (module.globals.iter())
+        let mut variables: Vec<(u64, u64, u64)> = (module.globals.iter())
             .filter(|(_, global)| global.space.pointer_bits() == 64)
             .filter_map(|(id, global)| {
                 let in_source = layout::variable(module, id).ok()?;
                 Some((self.stage.translate(in_source)?, module.pool.types.alloc_size(global.ty), in_source))
             })
             .collect();
+        variables.sort_unstable();
         for change in remains.dispatch.changes_since(remains.before) {
             let mut line = None;
             for address in change {
-                let in_source =
-                    match variables.iter().find(|&&(start, size, _)| address.wrapping_sub(start) < size) {
-                        Some(&(start, _, in_source)) => in_source + (address - start),
-                        None if address >> 32 == Program::BASE >> 32 => continue,
-                        None => address,
-                    };
+                let below = variables[..variables.partition_point(|&(start, ..)| start <= address)].last();
+                let in_source = match below.filter(|&&(start, size, _)| address - start < size) {
+                    Some(&(start, _, in_source)) => in_source + (address - start),
+                    None if address >> 32 == Program::BASE >> 32 => continue,
+                    None => address,
+                };
                 line = line
                     .filter(|line: &&crate::interpret::memory::Line| line.address == in_source / LINE * LINE)
                     .or_else(|| store.line(in_source));

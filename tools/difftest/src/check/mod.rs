@@ -188,15 +188,12 @@ impl<'a> Checker<'a> {
         may_retry: bool,
     ) -> Result<FunctionReport, CheckError> {
         let report = self.check_function(id, assembled)?;
-        let is_guessed = |function: &isa_spec::Function| {
-            function.name == report.name
-                && matches!(&function.kind, FunctionKind::Entry(entry) if entry.guessed != Default::default())
-        };
+        let is_guessed = |function: &isa_spec::Function| matches!(&function.kind, FunctionKind::Entry(entry) if entry.guessed != Default::default());
         let is_doubtful = match &assembled.program {
             Ok((program, _)) => {
                 report.verdict() != Verdict::Ok
                     && report.instructions > 0
-                    && program.functions.iter().any(is_guessed)
+                    && program.function(&report.name).is_some_and(is_guessed)
             }
             Err(_) => true,
         };

@@ -4,7 +4,7 @@ use isa_spec::{Program, Target};
 use simulator::trace::{self, Recording, Scope};
 use simulator::{Finding, Launch, Progress, Report};
 
-use super::stage::is_symbol_of;
+use super::stage::code_of;
 use super::trial::plausible_steps;
 use super::{Checker, FunctionReport, Located, Options, Subject, Text};
 use crate::compiler::{Compiler, Source};
@@ -24,8 +24,7 @@ pub fn record(
     let checker = Checker::new(Source { text, module }, compiler, options).ok()?;
     let (program, _) = checker.assemble(report.assembly.as_ref()?, target).ok()?;
     let (id, function) = module.definitions().find(|(_, function)| function.name == report.name)?;
-    let code =
-        program.functions.iter().find(|code| is_symbol_of(&code.name, &function.name, function.linkage))?;
+    let code = code_of(function, &program)?;
     let dialect = |usual| checker.dialect(id, target, usual);
     let subject =
         Subject { interpreter: &checker.interpreter, function: id, program: &program, dialect: &dialect };

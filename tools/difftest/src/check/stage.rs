@@ -1,7 +1,11 @@
 //! Sets up the simulator with the inputs that the IR had.
 
+use std::cell::OnceCell;
+
 use codegen::ir::{Callee, CallingConv, Function, Linkage, Module, Op};
+use cranelift_entity::EntityRef;
 use isa_spec::{Entry, Feature, Label, Program, Reg, RegFile};
+use rustc_hash::FxHashMap;
 use simulator::{Arg, Dispatch, Execution, Group, Launch, LaunchError, Wave, map};
 
 use super::convention::{Field, Filling, Location, Placement, vgpr};
@@ -25,12 +29,18 @@ pub struct Stage<'a> {
     pub entry: Option<&'a Entry>,
     pub placement: Placement,
     pub liberties: Liberties,
+    /// Where the code has each variable and function, by the address that the IR knows it by.
+    pub addresses: OnceCell<FxHashMap<u64, u64>>,
 }
 
-/// Whether a symbol of the assembly is that of something in the IR.
-pub fn is_symbol_of(symbol: &str, name: &str, linkage: Linkage) -> bool {
+/// Looks up each name that something of the IR may have in the assembly.
+fn find_symbol<T>(name: &str, linkage: Linkage, find: impl Fn(&str) -> Option<T>) -> Option<T> {
     let name = name.trim_start_matches('\u{1}');
-    symbol == name || linkage == Linkage::Private && symbol.strip_prefix(".L") == Some(name)
+    find(name).or_else(|| (linkage == Linkage::Private).then(|| find(&format!(".L{name}")))?)
+}
+
+pub fn code_of<'p>(function: &Function, program: &'p Program) -> Option<&'p isa_spec::Function> {
+    find_symbol(&function.name, function.linkage, |symbol| program.function(symbol))
 }
 
 /// Calls `put` with each run of a line's bytes that the code has to be given, and its address. With `is_ours`,
@@ -53,18 +63,28 @@ fn has_called(execution: &Execution, external: &Label) -> bool {
 impl<'a> Stage<'a> {
     /// Where the code has the byte of global memory that the IR has at an address.
     pub fn translate(&self, address: u64) -> Option<u64> {
-        let (name, linkage, offset) =
-            match (layout::variable_at(self.module, address), layout::function_at(self.module, address)) {
-                (Some((id, offset)), _) => {
-                    (&self.module.globals[id].name, self.module.globals[id].linkage, offset)
-                }
-                (_, Some(id)) => (&self.module.functions[id].name, self.module.functions[id].linkage, 0),
-                _ => return Some(address),
-            };
-        let mut labels = self.program.labels.iter().chain(&self.program.externals);
-        labels
-            .find(|label| is_symbol_of(&label.name, name, linkage))
-            .map(|label| label.address.wrapping_add(offset))
+        let offset = match layout::variable_at(self.module, address) {
+            Some((_, offset)) => offset,
+            None if layout::function_at(self.module, address).is_some() => 0,
+            None => return Some(address),
+        };
+        let start =
+            self.addresses.get_or_init(|| self.find_addresses()).get(&address.wrapping_sub(offset))?;
+        Some(start.wrapping_add(offset))
+    }
+
+    fn find_addresses(&self) -> FxHashMap<u64, u64> {
+        let labels = self.program.labels.iter().chain(&self.program.externals);
+        let labels: FxHashMap<&str, u64> =
+            labels.rev().map(|label| (label.name.as_str(), label.address)).collect();
+        let variables = (self.module.globals.iter())
+            .map(|(id, global)| (layout::VARIABLES.address(id.index()), &global.name, global.linkage));
+        let functions = (self.module.functions.iter())
+            .map(|(id, function)| (layout::function(id), &function.name, function.linkage));
+        let in_code = |name, linkage| find_symbol(name, linkage, |symbol| labels.get(symbol).copied());
+        (variables.chain(functions))
+            .filter_map(|(in_source, name, linkage)| Some((in_source, in_code(name.as_str(), linkage)?)))
+            .collect()
     }
 
     /// Where the stack pointer and a result in memory are, in each lane's private memory.
@@ -226,7 +246,7 @@ impl<'a> Stage<'a> {
             !callee.is_declaration()
                 && callee.linkage == Linkage::External
                 && callee.attributes.has("target-features")
-                && self.program.functions.iter().all(|code| code.name != callee.name.as_str())
+                && self.program.function(&callee.name).is_none()
         };
         let mut callees = self.function.instructions().filter_map(|(_, inst)| match self.function[inst].op {
             Op::Call(Callee::Function(id), _) => Some(&self.module.functions[id]),

@@ -1,12 +1,14 @@
 //! Runs one compiled function and its IR on the same launches, and judges the differences.
 
+use std::cell::OnceCell;
+
 use codegen::ir::{CallingConv, FunctionId, Linkage};
 use isa_spec::{Abi, FunctionKind, Program};
 use simulator::{Dispatch, Execution, Finding, Kind, Launch, LaunchError, Progress, Verdict};
 
 use super::compare::{self, Comparison, Remains};
 use super::convention::Placement;
-use super::stage::{Stage, is_symbol_of};
+use super::stage::{Stage, code_of};
 use super::{CheckError, FunctionReport, Located, Options, explain};
 use crate::compiler::Dialect;
 use crate::inputs::{Inputs, Survey};
@@ -60,12 +62,7 @@ impl Subject<'_, '_> {
             ..FunctionReport::default()
         };
         let unsupported = |reason: String| vec![Located::in_source(Kind::Unsupported, function.line, reason)];
-        let Some(code) = self
-            .program
-            .functions
-            .iter()
-            .find(|code| is_symbol_of(&code.name, &function.name, function.linkage))
-        else {
+        let Some(code) = code_of(function, self.program) else {
             return Ok(FunctionReport {
                 findings: unsupported("the compiler's output does not have this function".into()),
                 ..report
@@ -137,8 +134,9 @@ impl Subject<'_, '_> {
         let placement = placement.ok_or_else(|| {
             format!("it is not known how to start this `{}` function", function.calling_conv.keyword())
         })?;
-        let liberties = self.interpreter.liberties(self.function);
-        Ok(Stage { module, function, program: self.program, symbol: &code.name, entry, placement, liberties })
+        let (program, liberties) = (self.program, self.interpreter.liberties(self.function));
+        let addresses = OnceCell::new();
+        Ok(Stage { module, function, program, symbol: &code.name, entry, placement, liberties, addresses })
     }
 }
 

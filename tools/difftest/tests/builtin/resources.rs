@@ -166,6 +166,17 @@ fn nesting_past_the_limit_is_refused() {
 }
 
 #[test]
+fn calls_past_the_limit_of_depth_are_refused() {
+    let link = |n: usize| format!("define void @f{n}() {{\ncall void @f{}()\nret void\n}}\n", n + 1);
+    let chain: String = (0..257).map(link).collect();
+    let module = codegen::parse(&format!("{chain}define void @f257() {{\nret void\n}}")).unwrap();
+    let first_two = ["f0", "f1"].map(|name| module.find_function(name).unwrap());
+    let errors = codegen::compile_functions(&module, &first_two, &codegen::Options::default()).errors;
+    assert_eq!(errors.iter().map(|error| error.function.as_str()).collect::<Vec<_>>(), ["f0"]);
+    assert!(errors[0].message.contains("deeper than the limit of 256"));
+}
+
+#[test]
 fn a_sine_beyond_the_range_of_older_chips_may_be_anything() {
     let text = "
         define float @f(ptr addrspace(1) %out) {
