@@ -216,6 +216,8 @@ impl<'a> Runner<'a, '_> {
                 );
                 return Ok(Trial::Unsettled(Located::in_source(Kind::StepBudget, line, message)));
             }
+            // The code need not be proved to hang too. Wrong code would end within the rounds that the IR has run.
+            Ending::Never { .. } if inputs.is_hasty => outcome.steps.saturating_mul(8).saturating_add(2000),
             _ => plausible_steps(&outcome),
         };
         let mut run = self.execute(dispatch, inputs, &outcome, budget);
