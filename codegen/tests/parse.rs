@@ -215,6 +215,17 @@ fn an_extract_keeps_what_the_function_needs_on_its_old_lines() {
 }
 
 #[test]
+fn an_extract_exports_a_function_that_it_parts_from_its_caller() {
+    let text = "define void @caller() {\n  call void @callee()\n  ret void\n}
+        define internal void @callee() {\n  ret void\n}
+        define private void @unused() {\n  ret void\n}";
+    let extract = |names: &[&str]| Extractor::new(text).unwrap().functions(names).unwrap();
+    assert!(extract(&["callee"]).contains("define  void @callee"));
+    assert!(extract(&["caller", "callee"]).contains("define internal void @callee"));
+    assert!(extract(&["unused"]).contains("define private void @unused"));
+}
+
+#[test]
 fn mangled_text_is_refused_or_compiles_without_a_fault() {
     let words: Vec<&str> = VARIETY.split_inclusive([' ', ',', '(', ')', '\n']).collect();
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);

@@ -4,7 +4,7 @@ use codegen::ir::{AddressSpace, CallingConv, Function, Module, Param, Types, Val
 use simulator::{Arg, LaunchError, limits, map};
 
 use super::maker::Numbers;
-use super::{Given, Inputs, Survey, VALUE_SLOTS};
+use super::{Given, Inputs, Survey, VALUE_SLOTS, promises};
 use crate::interpret::Slot;
 use crate::interpret::shape::{Element, leaves, slot_count, slot_widths};
 use crate::interpret::slices::Descriptor;
@@ -266,7 +266,14 @@ impl Builder<'_> {
                 Slot::splat(maker.word(&self.module.pool, wish.key, element, Some(attributes)).into())
             }
             None => {
-                per_lane(|lane| maker.word(&self.module.pool, wish.key_of(lane), element, Some(attributes)))
+                let pool = &self.module.pool;
+                per_lane(|lane| {
+                    let is_allowed =
+                        |&bits: &u64| promises::breach(pool, attributes, element, bits.into()).is_none();
+                    let edge = element.format().and_then(|format| maker.edge_case(wish.key, format, lane));
+                    edge.filter(is_allowed)
+                        .unwrap_or_else(|| maker.word(pool, wish.key_of(lane), element, Some(attributes)))
+                })
             }
         }
     }

@@ -12,7 +12,7 @@ use super::promises;
 use crate::interpret::format::{Format, power_of_two};
 use crate::interpret::shape::{Class, Element};
 use crate::interpret::slices::Descriptor;
-use crate::interpret::value::low_bits;
+use crate::interpret::value::{LANES, low_bits};
 
 /// The kind of numbers that one launch has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,6 +153,15 @@ impl Maker {
             (Numbers::Mixed, 11 | 12) => moderate(if format == Format::Half { 14 } else { 40 }),
             _ => moderate(6),
         }
+    }
+
+    /// With mixed numbers, the last lanes have one of each float that is special. Seeds are the same for all
+    /// functions, so one that chance left out would be missing everywhere.
+    pub fn edge_case(&self, key: u64, format: Format, lane: usize) -> Option<u64> {
+        let (infinity, sign) = (format.infinity(), format.sign());
+        let cases = [0, sign, infinity, infinity | sign, format.any_nan().bits, 1, 1 | sign, infinity - 1];
+        let is_due = self.numbers == Numbers::Mixed && lane >= LANES - cases.len();
+        is_due.then(|| cases[(lane + self.random(key) as u8 as usize) % cases.len()])
     }
 
     /// Into an object of its own, if the address space has room for that.

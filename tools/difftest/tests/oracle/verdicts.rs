@@ -191,6 +191,15 @@ fn a_half_that_is_passed_as_a_float_keeps_its_denormals_unless_the_function_flus
 }
 
 #[test]
+fn each_special_float_is_tried_as_an_argument() {
+    let identity = "define float @f(float %x) {\nret float %x\n}";
+    for special in [0, 1 << 31, 0x7f80_0000, 0xff80_0000, 0x7fc0_0000, 1, 0x7f7f_ffff_u32] {
+        let spoiled = format!("v_cmp_ne_u32 vcc, {special:#x}, v0 | v_cndmask_b32 v0, 1.0, v0, vcc");
+        assert_eq!(check(identity, &spoiled).kind(), Some(Kind::Mismatch), "{special:#x}");
+    }
+}
+
+#[test]
 fn waves_meet_at_barriers() {
     let ir = r#"@tile = addrspace(3) global [128 x i32] undef
     define amdgpu_kernel void @reverse(ptr addrspace(1) %out) "amdgpu-flat-work-group-size"="128,128" {
