@@ -12,6 +12,8 @@ DESCRIPTOR = """
     s_mov_b32 s6, -1
     s_mov_b32 s7, 0x27000
 """
+# The last word of a descriptor: the data format, the number format and the channels.
+FORMATS = {"rgba8": 10 << 15 | 0 << 12 | 0xFAC, "r32f": 4 << 15 | 7 << 12 | 0x204}
 ARRAYS = {"fill": 1, "read": 1, "scale": 2, "triad": 4, "stencil3": 2, "stencil5": 2}
 
 
@@ -27,19 +29,19 @@ def load(words: int, first: int, address: str, offset: str = "0") -> str:
     return f"buffer_load_dword{suffix} {registers}, {address}, s[4:7], {offset} offen"
 
 
-def raw_loads(chip: Chip, words: str, pattern: str) -> float:
+def summed_loads(chip: Chip, instruction: str, words: int, step: int, pattern: str, setup: str = "") -> float:
     """Milliseconds for 30 frames of 4,096 work-groups, in which each work-item sums 256 loads from L1."""
-    count = int(words)
     start = {"linear": "v_mov_b32 v1, v0", "scattered": "v_mul_u32_u24 v1, 3, v0\n v_and_b32 v1, 15, v1"}
-    sums = "\n".join(f"v_add_f32 v{8 + word}, v{8 + word}, v{4 + word}" for word in range(count))
+    sums = "\n".join(f"v_add_f32 v{8 + word}, v{8 + word}, v{4 + word}" for word in range(words))
     code = f"""{DESCRIPTOR}
+        {setup}
         {start[pattern]}
-        v_mul_u32_u24 v1, {4 * count}, v1
+        v_mul_u32_u24 v1, {step}, v1
         s_mov_b64 s[2:3], 0
     loop:
         v_or_b32 v2, s3, v1
-        {load(count, 4, "v2")}
-        {vector_add(chip)} {4 * count}, v1
+        {instruction}
+        {vector_add(chip)} {step}, v1
         s_add_u32 s2, s2, 1
         s_cmpk_lt_u32 s2, 256
         s_waitcnt vmcnt(0)
@@ -51,24 +53,34 @@ def raw_loads(chip: Chip, words: str, pattern: str) -> float:
     return 30 * 4096 * each / chip.units / chip.hertz * 1e3
 
 
-def stream(chip: Chip, kernel: str, size: str, resident: str) -> float:
+def raw_loads(chip: Chip, words: int, pattern: str) -> float:
+    return summed_loads(chip, load(words, 4, "v2"), words, 4 * words, pattern)
+
+
+def typed_loads(chip: Chip, texel: str, pattern: str) -> float:
+    """Elements of four bytes are converted by the descriptor's format, and all four channels are summed."""
+    setup = f"s_or_b32 s5, s5, {4 << 16}\n s_mov_b32 s7, {FORMATS[texel]}"
+    return summed_loads(chip, "buffer_load_format_xyzw v[4:7], v2, s[4:7], 0 idxen", 4, 1, pattern, setup)
+
+
+def stream(chip: Chip, kernel: str, items: int, resident: int) -> float:
     """GB/s over arrays that are in no cache, with `resident` work-groups in each compute unit."""
-    items, at_once = int(size), chip.units * int(resident)
+    at_once = chip.units * resident
 
     def cycles(groups: int) -> int:
         count = groups * items
         used = [0, 1, 2, 3] if kernel == "triad" else [0, 1]
         arrays = [f"buf:f64x{count if index in used else 1}" for index in range(4)]
-        lds = 65536 // int(resident)
+        lds = 65536 // resident
         return chip.kernel(kernel, *arrays, f"u64:{count}", groups=groups, size=items, lds=lds).cycles
 
     return 8 * ARRAYS[kernel] * items * chip.hertz / slope(cycles, 6 * at_once) / 1e9
 
 
-def sweep(chip: Chip, kibibytes: str) -> float:
+def sweep(chip: Chip, kibibytes: int) -> float:
     """GB/s when one work-group in each compute unit reads the same array over and over."""
-    size = 1024 * int(kibibytes)
-    items, rounds = (256, 64) if kibibytes == "8" else (512, 4)
+    size = 1024 * kibibytes
+    items, rounds = (256, 64) if kibibytes == 8 else (512, 4)
 
     def cycles(count: int) -> int:
         args = ["buf:f32x4", f"buf:u8x{size}", f"u32:{count}", "u32:0"]
@@ -77,48 +89,40 @@ def sweep(chip: Chip, kibibytes: str) -> float:
     return size * chip.units * chip.hertz / slope(cycles, rounds) / 1e9
 
 
-def milliseconds(chip: Chip, cycles: float) -> float:
-    return cycles / chip.hertz * 1e3
+def laps(chip: Chip, kernel: str, length: int, items: int) -> float:
+    """GB/s round arrays of `length` doubles, with two work-groups in each compute unit."""
+
+    def cycles(groups: int) -> int:
+        args = [*[f"buf:f64x{length}"] * 4, f"u64:{length}"]
+        return chip.kernel(
+            f"{kernel}_{length}", *args, groups=groups, size=items, lds=32768, is_warm=True
+        ).cycles
+
+    each = slope(cycles, max(12 * chip.units, length // items))
+    return 8 * ARRAYS[kernel] * items * chip.hertz / each / 1e9
 
 
-def gravity(chip: Chip, bodies: str) -> float:
-    count = int(bodies)
-    args = [f"buf:f32x{4 * count}", f"buf:f32x{4 * count}=rand", "buf:f32x1024", f"u32:{count}", "f32:50"]
-    return milliseconds(chip, chip.kernel("gravity", *args, groups=count // 256, size=256).cycles)
+def loop(chip: Chip, count: int) -> float:
+    """Nanoseconds for each trip of a lone wave round a loop of packed multiply-adds."""
+    code = f"""loop:
+        .rept {count}
+        v_pk_fma_f32 v[2:3], v[2:3], v[4:5], v[6:7]
+        .endr
+        s_add_i32 s0, s0, -1
+        s_cmp_lg_u32 s0, 0
+        s_cbranch_scc1 loop"""
+    return slope(lambda trips: chip.run(code, f"u32:{trips}").cycles, 100) / chip.hertz * 1e9
 
 
-def multiply(chip: Chip, side: str) -> float:
-    count = int(side)
-    args = [*[f"buf:f32x{count * count}"] * 3, "buf:f32x1024", f"u32:{count // 4}"]
-    run = chip.kernel("multiply", *args, groups=f"{count // 32},{count // 32}", size="8,8")
-    return milliseconds(chip, run.cycles)
-
-
-def convolve(chip: Chip, side: str, taps: str) -> float:
-    pixels, padded = int(side) ** 2, (int(side) + int(taps)) ** 2
-    args = [f"buf:u32x{pixels}", f"buf:u32x{padded}", "buf:f32x128", f"u32:{side}", f"u32:{taps}"]
-    return milliseconds(chip, chip.kernel("convolve", *args, groups=pixels // 64, size=64).cycles)
-
-
-def matrix_vector(chip: Chip, side: str) -> float:
-    """A product by rows, and then one by columns."""
-    args = [f"buf:f32x{side}", f"buf:f32x{int(side) ** 2}", f"buf:f32x{side}", f"u32:{side}"]
-    runs = [chip.kernel(name, *args, groups=int(side) // 256, size=256) for name in ("by_rows", "by_columns")]
-    return milliseconds(chip, sum(run.cycles for run in runs))
-
-
-def strided(chip: Chip, words: str, stride: str) -> float:
+def strided(chip: Chip, words: int, stride: int) -> float:
     """Cycles for each load of a wave from L1, when its lanes are `stride` elements apart."""
-    setup = f"{DESCRIPTOR}\n v_and_b32 v1, 63, v0\n v_mul_u32_u24 v1, {4 * int(words) * int(stride)}, v1"
+    setup = f"{DESCRIPTOR}\n v_and_b32 v1, 63, v0\n v_mul_u32_u24 v1, {4 * words * stride}, v1"
 
     def cycles(count: int) -> int:
-        code = f"{setup}\n.rept {count}\n{load(int(words), 4, 'v1')}\n.endr\n s_endpgm"
+        code = f"{setup}\n.rept {count}\n{load(words, 4, 'v1')}\n.endr\n s_endpgm"
         return chip.run(code, "buf:u32x4096", size=1024).cycles
 
     return slope(cycles, 100) / 16
 
 
-KERNELS: dict[str, Callable[..., float]] = {
-    function.__name__: function
-    for function in (raw_loads, stream, sweep, gravity, multiply, convolve, matrix_vector, strided)
-}
+KERNELS: list[Callable[..., float]] = [raw_loads, typed_loads, stream, sweep, laps, loop, strided]

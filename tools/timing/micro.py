@@ -144,7 +144,7 @@ def in_gb_per_second(bytes_per_cycle: Benchmark) -> Benchmark:
     return lambda chip: bytes_per_cycle(chip) * chip.hertz / 1e9
 
 
-def whole(kernel: Callable[..., float], *args: str) -> Benchmark:
+def whole(kernel: Callable[..., float], *args: str | int) -> Benchmark:
     return lambda chip: kernel(chip, *args)
 
 
@@ -156,8 +156,8 @@ TRANSCENDENTALS = [f"v_{name}_f32 v2, v3" for name in ("rcp", "rsq", "sqrt", "ex
 FMA_F64 = "v_fma_f64 v[2:3], v[4:5], v[4:5], v[4:5]"
 ADD_F64 = "v_add_f64 v[2:3], v[4:5], v[4:5]"
 TAKEN = cost("s_branch 1; s_nop 0")
-DWORD_LOAD = whole(kernels.strided, "1", "1")
-WIDE_LOAD = whole(kernels.strided, "4", "1")
+DWORD_LOAD = whole(kernels.strided, 1, 1)
+WIDE_LOAD = whole(kernels.strided, 4, 1)
 
 # By the row's description.
 BENCHMARKS: dict[str, Benchmark] = {
@@ -240,20 +240,20 @@ BENCHMARKS: dict[str, Benchmark] = {
     "DRAM latency, low end": chase(4096),
     "DRAM latency, high end": chase(4096),
     "L1 bandwidth per CU, contiguous f32": rate(256, DWORD_LOAD),
-    "L1 bandwidth per CU, contiguous f64": rate(512, whole(kernels.strided, "2", "1")),
+    "L1 bandwidth per CU, contiguous f64": rate(512, whole(kernels.strided, 2, 1)),
     "peak bandwidth of L1 per CU": rate(1024, WIDE_LOAD),
     "peak bandwidth of L2 per chip": l2_bytes_per_cycle(256),
     "peak bandwidth of L2": in_gb_per_second(l2_bytes_per_cycle(512)),
     "read bandwidth, L2 (1152 kB)": in_gb_per_second(l2_bytes_per_cycle(1152)),
     "read bandwidth, L2 (2048 kB)": in_gb_per_second(l2_bytes_per_cycle(2048)),
     **{
-        f"DRAM bandwidth at full occupancy, {name}": whole(kernels.stream, name, "1024", "2")
+        f"DRAM bandwidth at full occupancy, {name}": whole(kernels.stream, name, 1024, 2)
         for name in ("fill", "read", "triad")
     },
-    "peak bandwidth of DRAM": whole(kernels.stream, "read", "1024", "2"),
-    "L1-resident raw loads, dword linear": whole(kernels.raw_loads, "1", "linear"),
-    "L1-resident raw loads, dword scattered": whole(kernels.raw_loads, "1", "scattered"),
-    "L1-resident raw loads, x4 linear": whole(kernels.raw_loads, "4", "linear"),
+    "peak bandwidth of DRAM": whole(kernels.stream, "read", 1024, 2),
+    "L1-resident raw loads, dword linear": whole(kernels.raw_loads, 1, "linear"),
+    "L1-resident raw loads, dword scattered": whole(kernels.raw_loads, 1, "scattered"),
+    "L1-resident raw loads, x4 linear": whole(kernels.raw_loads, 4, "linear"),
     "wave slots per SIMD": wave_slots,
 }
 

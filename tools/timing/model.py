@@ -57,10 +57,10 @@ def write(name: str, contents: bytes) -> Path:
 
 
 @functools.cache
-def compiled(processor: str) -> str:
-    """The assembly of programs/timing/kernels.hip."""
-    flags = f"-x hip --cuda-device-only --offload-arch={processor} -nogpuinc -nogpulib -O3 -S -o -"
-    return execute(["clang-22", *flags.split(), str(ROOT / "programs" / "timing" / "kernels.hip")])
+def compiled(source: str, processor: str) -> str:
+    """The assembly of a file in programs/timing."""
+    flags = f"-x hip --cuda-device-only --offload-arch={processor} -nogpuinc -nogpulib -O2 -S -o -"
+    return execute(["clang-22", *flags.split(), str(ROOT / "programs" / "timing" / f"{source}.hip")])
 
 
 def slope(cycles: Callable[[int], float], count: int) -> float:
@@ -92,9 +92,18 @@ class Chip:
         report = json.loads(execute(command, assembly))
         return Run(report["cycles"], report["instructions"], report["timing"])
 
-    def kernel(self, name: str, *args: str, groups: int | str, size: int | str, lds: int = 0) -> Run:
-        flags = f"--kernel {name} --dynamic-lds {lds}"
-        return self.run(compiled(PROCESSORS[self.name]), *args, groups=groups, size=size, flags=flags)
+    def kernel(
+        self,
+        name: str,
+        *args: str,
+        groups: int | str,
+        size: int | str,
+        lds: int = 0,
+        source: str = "kernels",
+        is_warm: bool = False,
+    ) -> Run:
+        flags = f"--kernel {name} --dynamic-lds {lds}" + (" --warm" if is_warm else "")
+        return self.run(compiled(source, PROCESSORS[self.name]), *args, groups=groups, size=size, flags=flags)
 
     @functools.cached_property
     def idle(self) -> Run:

@@ -22,10 +22,12 @@ from pathlib import Path
 
 import kernels
 import micro
+from applications import APPLICATIONS
 from model import ROOT, Chip, ValidationError
 
 PARTS = ["micro", "fitted", "held-out"]
 FEWEST_ROWS, MEDIAN_ERROR, WORST_ERROR, HELD_OUT_ERROR = 50, 0.05, 0.20, 0.10
+KERNELS = {function.__name__: function for function in [*kernels.KERNELS, *APPLICATIONS]}
 Row = dict[str, str]
 
 
@@ -76,11 +78,13 @@ def run_kernels(part: str, rows: list[Row], chips: Callable[[str], Chip]) -> Non
     heading(f"Whole kernels, {part}")
     errors: dict[str, list[float]] = {}
     for row in rows:
-        chip, (name, *args) = chips(row["chip"]), row["kernel"].split()
-        error = compare(chip, row["kernel"], kernels.KERNELS[name](chip, *args), row)
+        chip, (name, *words) = chips(row["chip"]), row["kernel"].split()
+        args = [int(word) if word.isdigit() else word for word in words]
+        error = compare(chip, row["kernel"], KERNELS[name](chip, *args), row)
         errors.setdefault(name, []).append(error)
     every = [error for group in errors.values() for error in group]
-    for name, group in [*errors.items(), ("all", every)]:
+    whole = [error for function in APPLICATIONS for error in errors.get(function.__name__, [])]
+    for name, group in [*errors.items(), *[("applications", whole)] * bool(whole), ("all", every)]:
         figures = f"mean error {statistics.mean(group):.1%}, median {statistics.median(group):.1%}"
         print(f"{name}: {len(group)} rows, {figures}, worst {max(group):.0%}")
     if part == "held-out":
@@ -93,6 +97,7 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all three")
+    parser.add_argument("--only", default="", metavar="TEXT", help="only whole kernels whose row has this")
     parser.add_argument("--sim", help="the binary; by default the release one is built")
     parser.add_argument("--figures", type=Path, default=ROOT / ".." / "shared" / "hardware" / "timing.csv")
     options = parser.parse_args()
@@ -108,7 +113,9 @@ def main() -> int:
             is_met = run_micro(read(options.figures), chips)
         else:
             rows = read(ROOT / "programs" / "timing" / "kernels.csv")
-            run_kernels(part, [row for row in rows if row["set"] == part], chips)
+            rows = [row for row in rows if row["set"] == part and options.only in ",".join(row.values())]
+            if rows:
+                run_kernels(part, rows, chips)
     return 0 if is_met else 1
 
 

@@ -13,7 +13,7 @@ mod runs;
 mod transfer;
 mod window;
 
-pub use address::{Part, locate};
+pub use address::{Part, locate, scalar_address};
 pub use atomic::Atomic;
 pub use bytes::SharedBytes;
 pub use descriptor::Descriptor;

@@ -19,6 +19,13 @@ impl Agenda {
         (key != NEVER).then_some((key / SLOTS as u64, key as usize % SLOTS))
     }
 
+    /// The mask of the slots that have something to do before a time.
+    #[inline(always)]
+    pub fn due(&self, time: u64, slots: usize) -> u64 {
+        let keys = self.0[SLOTS..][..slots].iter().rev();
+        keys.fold(0, |mask, &key| mask << 1 | u64::from(key < time * SLOTS as u64))
+    }
+
     #[inline(always)]
     pub fn set(&mut self, slot: usize, time: u64) {
         self.update(slot, time * SLOTS as u64 + slot as u64);

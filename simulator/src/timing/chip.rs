@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
-use isa_spec::{Cost, Family, Feature, Target};
+use isa_spec::{Cost, Family, Feature, Spec, Target};
 use ron::Value;
 use serde::Deserialize;
 
@@ -40,8 +40,10 @@ pub struct Chip {
     pub(super) processors: Vec<String>,
     pub(super) compute_units: u32,
     pub(super) clock_mhz: u32,
-    /// How fast waves are launched, over the whole chip.
+    /// How fast waves and work-groups are launched, over the whole chip.
     pub(super) waves_per_cycle: f64,
+    #[serde(default = "unlimited_rate")]
+    pub(super) groups_per_cycle: f64,
     pub(super) capacity: Capacity,
     pub(super) rates: Rates,
     pub(super) delays: Delays,
@@ -75,6 +77,9 @@ pub struct Rates {
     pub fma: u32,
     pub integer_multiply: u32,
     pub transcendental: u32,
+    /// The three helpers of an f32 division.
+    #[serde(default = "quarter_rate")]
+    pub division: u32,
     pub int64: u32,
     pub f64: u32,
     pub f64_multiply: u32,
@@ -118,6 +123,9 @@ pub struct L1 {
     /// To move a line from or to L2.
     pub fill_cycles: u32,
     pub image_cycles: u32,
+    /// Lanes of a quad that need one of its four banks take turns.
+    #[serde(default = "yes")]
+    pub bank_conflicts: bool,
     pub queue: u32,
 }
 
@@ -147,6 +155,19 @@ pub struct Dram {
 #[error("{0}")]
 pub struct ChipError(String);
 
+// For the fields that files may leave out, because the first ones had none.
+fn unlimited_rate() -> f64 {
+    1024.0
+}
+
+fn quarter_rate() -> u32 {
+    4 * TURN
+}
+
+fn yes() -> bool {
+    true
+}
+
 /// The longest latency or delay that a file may give.
 const LONGEST: u32 = 10_000;
 
@@ -166,8 +187,9 @@ macro_rules! in_turns {
 
 impl Chip {
     /// How many cycles an instruction keeps the vector ALU busy, if it runs there.
-    pub fn vector_cycles(&self, cost: Cost) -> Option<u32> {
-        Some(match cost {
+    pub fn vector_cycles(&self, spec: &Spec) -> Option<u32> {
+        Some(match spec.cost {
+            Cost::QuarterRate if spec.mnemonic.starts_with("v_div_") => self.rates.division,
             Cost::Valu | Cost::Interpolation => TURN,
             Cost::Convert => self.rates.convert,
             Cost::Fma => self.rates.fma,
@@ -218,13 +240,13 @@ impl Chip {
         let Chip { capacity, rates, delays, .. } = self;
         within!(1..=1024; self.compute_units);
         within!(1..=10_000; self.clock_mhz);
-        within!(0.01..=1024.0; self.waves_per_cycle);
+        within!(0.01..=unlimited_rate(); self.waves_per_cycle, self.groups_per_cycle);
         within!(1..=16; capacity.waves);
         within!(1..=4096; capacity.vgprs, capacity.vgpr_granule, capacity.sgprs, capacity.sgpr_granule);
         within!(1..=1 << 20; capacity.lds_bytes, capacity.lds_granule, capacity.barriers);
         within!(0..=LONGEST; delays.barrier, delays.launch, delays.atomic);
         in_turns!(TURN; rates.convert, rates.fma, rates.integer_multiply, rates.transcendental, rates.int64);
-        in_turns!(TURN; rates.f64, rates.f64_multiply, rates.f64_transcendental, delays.taken_branch);
+        in_turns!(TURN; rates.division, rates.f64, rates.f64_multiply, rates.f64_transcendental, delays.taken_branch);
         in_turns!(0; delays.flag_to_branch, delays.vector_to_scalar);
         Ok(())
     }
@@ -310,8 +332,10 @@ mod tests {
 
     #[test]
     fn every_built_in_number_has_a_source_or_is_a_guess() {
-        const TAGS: [&str; 12] =
-            ["OCL", "CLRX", "COAL", "PROF", "LLVM", "MT4G", "RRZE", "PERF", "WP", "SPEC", "fitted", "guess"];
+        const TAGS: [&str; 14] = [
+            "OCL", "CLRX", "COAL", "PROF", "LLVM", "MT4G", "RRZE", "PERF", "WP", "ROCM", "TPU", "PEAK",
+            "fitted", "guess",
+        ];
         for (name, text) in BUILT_IN {
             assert_eq!(Chip::built_in(name).unwrap().name, name);
             for line in text.lines() {

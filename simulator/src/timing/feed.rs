@@ -2,6 +2,10 @@
 //!
 //! A trace has a word for each block, and after it the footprints of the block's accesses.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::Chip;
 use super::footprint::Footprint;
 use super::plan::Plans;
@@ -19,8 +23,12 @@ const LEAD: usize = 3500;
 pub struct Trace {
     words: Vec<u32>,
     read: usize,
+    /// What `read` was at the last touch.
+    touched: usize,
     /// It ends with a look at what other waves do, which must not be repeated before its time.
     is_held: bool,
+    /// A digest of the last block that may have been such a look.
+    last_look: u32,
 }
 
 impl Trace {
@@ -39,6 +47,15 @@ impl Trace {
         let start = self.read + 1;
         self.read = start + usize::from(footprint.words);
         (footprint, &mut self.words[start..self.read])
+    }
+
+    /// Loads as many of the next words as were read since the last time, and returns a part of them.
+    #[inline(always)]
+    pub fn touch(&mut self) -> u32 {
+        const WORDS_IN_LINE: usize = 16;
+        let appetite = self.read.saturating_sub(std::mem::replace(&mut self.touched, self.read));
+        let coming = self.words[self.read..].iter().take(appetite + WORDS_IN_LINE + 1);
+        coming.step_by(WORDS_IN_LINE).fold(0, |all, word| all ^ word)
     }
 
     /// The model has caught up with its wave.
@@ -66,7 +83,9 @@ pub struct Feed<'a> {
     machine: Machine<'a>,
     pub plans: Plans<'a>,
     next_group: u64,
-    spare: Vec<Group>,
+    groups: Vec<Group>,
+    /// The places of those that are over.
+    spare: Vec<usize>,
     /// How many instructions may run before some work-group ends, and how many have.
     patience: u64,
     waited: u64,
@@ -75,6 +94,7 @@ pub struct Feed<'a> {
 struct Tracer<'a, 'b> {
     plans: &'a mut Plans<'b>,
     is_held: bool,
+    last_look: u32,
 }
 
 impl Observer for Tracer<'_, '_> {
@@ -88,7 +108,7 @@ impl Observer for Tracer<'_, '_> {
         let (plan, place) = (self.plans.of(block), wave.trace.len());
         plan.runs += 1;
         plan.lanes += u64::from(wave.exec().count_ones());
-        self.is_held = plan.waits_for_others;
+
         wave.trace.push(plan.first_step << 1);
         run_block(wave, block, env);
         let jumps = match &block.exit {
@@ -96,6 +116,12 @@ impl Observer for Tracer<'_, '_> {
             other => matches!(other, Exit::Jump { .. }),
         };
         plan.jumps += u64::from(jumps);
+        if plan.may_wait_for_others {
+            // Code that looks somewhere else each time is at work.
+            let look = FxBuildHasher.hash_one(&wave.trace[place..]) as u32;
+            self.is_held =
+                std::mem::replace(&mut self.last_look, look) == look || matches!(block.exit, Exit::Sleep);
+        }
         wave.trace[place] |= u32::from(jumps);
     }
 }
@@ -103,7 +129,7 @@ impl Observer for Tracer<'_, '_> {
 impl<'a> Feed<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>, chip: &'a Chip, patience: u64) -> Self {
         let (machine, plans) = (Machine::new(dispatch), Plans::new(dispatch, chip));
-        Feed { machine, plans, next_group: 0, spare: Vec::new(), patience, waited: 0 }
+        Feed { machine, plans, next_group: 0, groups: Vec::new(), spare: Vec::new(), patience, waited: 0 }
     }
 
     pub fn dispatch(&self) -> &'a Dispatch<'a> {
@@ -120,27 +146,40 @@ impl<'a> Feed<'a> {
         self.next_group - 1
     }
 
-    pub fn start(&mut self, index: u64) -> Group {
-        let Some(mut group) = self.spare.pop() else { return self.dispatch().start_group(index) };
-        self.dispatch().start.restart(&mut group, index);
-        group
+    /// Returns the work-group's place in the interpreter.
+    pub fn start(&mut self, index: u64) -> usize {
+        let Some(place) = self.spare.pop() else {
+            self.groups.push(self.dispatch().start_group(index));
+            return self.groups.len() - 1;
+        };
+        self.dispatch().start.restart(&mut self.groups[place], index);
+        place
     }
 
-    /// Takes back a work-group whose waves have all ended in the interpreter.
-    pub fn recycle(&mut self, group: Group) {
-        self.spare.push(group);
-        self.waited = 0;
+    /// Takes a place back, if the waves there have all ended in the interpreter.
+    pub fn recycle(&mut self, place: usize) -> bool {
+        let is_over = self.groups[place].is_over();
+        if is_over {
+            self.spare.push(place);
+            self.waited = 0;
+        }
+        is_over
+    }
+
+    pub fn is_ready(&self, place: usize, wave: usize) -> bool {
+        self.groups[place].waves[wave].status == Status::Ready
     }
 
     /// Runs a wave that is ready until its trace is full, or it waits or ends.
-    pub fn extend(&mut self, group: &mut Group, wave: usize, trace: &mut Trace) -> Result<(), Halt> {
+    pub fn extend(&mut self, place: usize, wave: usize, trace: &mut Trace) -> Result<(), Halt> {
+        let group = &mut self.groups[place];
         trace.words.drain(..std::mem::take(&mut trace.read));
-        let mut tracer = Tracer { plans: &mut self.plans, is_held: false };
+        let mut tracer = Tracer { plans: &mut self.plans, is_held: false, last_look: trace.last_look };
         let before = group.waves[wave].steps;
         std::mem::swap(&mut group.waves[wave].trace, &mut trace.words);
         self.machine.observe(group, wave, u64::MAX, &mut tracer);
         std::mem::swap(&mut group.waves[wave].trace, &mut trace.words);
-        trace.is_held = tracer.is_held;
+        (trace.is_held, trace.last_look) = (tracer.is_held, tracer.last_look);
         self.waited += group.waves[wave].steps - before;
         if group.waves[wave].status == Status::Stopped {
             let unknown = || Finding::new(Kind::Trap, "a wave cannot go on".into());

@@ -3,14 +3,14 @@
 use fearless_simd::prelude::*;
 
 use super::Chip;
-use crate::lanes::{self, LANES, Words};
-use crate::memory::{Action, Env, Part, Space, locate};
-use crate::op::{Body, Host, Op};
+use crate::lanes::{self, CHUNK, CHUNKS, LANES};
+use crate::memory::{Action, Addressing, Env, Part, Space, locate, scalar_address};
+use crate::op::{Body, Handler, Host, Op, baseline_simd};
 use crate::vectors::Vectors;
 use crate::wave::Wave;
 
 const LDS_BANKS: u32 = 32;
-const QUADS: usize = LANES / 4;
+pub const QUADS: usize = LANES / 4;
 /// The least time that the vector memory unit takes for an instruction.
 pub const FASTEST_ACCESS: u32 = 4;
 
@@ -22,7 +22,7 @@ pub struct Footprint {
     pub continues: bool,
     /// For how long the LDS banks or the vector memory unit are busy.
     pub cycles: u8,
-    /// How many lanes of an atomic have the first one's address.
+    /// How many lanes have the first one's address.
     pub repeats: u8,
     pub words: u8,
     /// The words are a line, and a mask of the lines from there on. Otherwise each is a line.
@@ -69,53 +69,103 @@ impl Footprint {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lookouts {
-    line_shift: u16,
+    /// The size of a line as a shift, and [`L1_CONFLICTS`].
+    flag: u16,
 }
+
+const L1_CONFLICTS: u16 = 0x100;
 
 impl Lookouts {
     pub fn new(chip: &Chip) -> Lookouts {
-        Lookouts { line_shift: chip.line_bytes.ilog2() as u16 }
+        Lookouts {
+            flag: chip.line_bytes.ilog2() as u16 | if chip.l1.bank_conflicts { L1_CONFLICTS } else { 0 },
+        }
     }
 
-    /// The operation that has to run before an access. It has the size of a line in place of a flag.
+    /// The operation that has to run before an access.
     pub fn lookout(self, access: &Op, host: Host) -> Op {
-        Op { run: host.handler::<Lookout>(), flag: self.line_shift, ..*access }
+        let run = match access.access.addressing {
+            Addressing::Scalar | Addressing::ScalarBuffer => host.handler::<ScalarLookout>(),
+            Addressing::Lds | Addressing::AlignedLds | Addressing::Gds => host.handler::<BankLookout>(),
+            _ => host.handler::<RunLookout>(),
+        };
+        Op { run, flag: self.flag, ..*access }
     }
 }
 
-struct Lookout;
+#[inline(always)]
+fn line_shift(op: &Op) -> u32 {
+    (op.flag & !L1_CONFLICTS).into()
+}
 
-impl Body for Lookout {
+struct ScalarLookout;
+
+impl Body for ScalarLookout {
     #[inline(always)]
-    fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
-        let (size, shift) = (u32::from(op.access.bytes), u32::from(op.flag));
-        let mut left = if op.access.is_scalar() { 1 } else { wave.registers.exec() };
-        if left == 0 {
-            wave.trace.push(Footprint::EMPTY.packed());
-        }
-        while left != 0 {
-            let addresses =
-                locate(simd, &wave.registers, (op, op.access.addressing), env, Part { byte: 0, size }, left);
-            let here = left & (addresses.elsewhere.equal_to(0) | 1 << lanes::first(left));
-            left &= !here;
-            let lanes = Lanes { offsets: addresses.offsets, active: here & addresses.in_range, size };
-            let header = wave.trace.len();
-            let mut footprint =
-                Footprint { space: addresses.space, continues: left != 0, ..Footprint::EMPTY };
-            wave.trace.push(0);
-            let is_atomic = matches!(op.access.action, Action::Atomic(_));
-            if lanes.active != 0 && matches!(addresses.space, Space::Lds | Space::Gds) {
-                footprint.cycles = lanes.bank_cycles(!is_atomic) as u8;
-            } else if lanes.active != 0 {
-                let is_load = op.access.action == Action::Load;
-                let (cycles, is_mask) = lanes.push_lines(addresses.base, shift, is_load, &mut wave.trace);
-                (footprint.cycles, footprint.is_mask) = (cycles as u8, is_mask);
-                footprint.words = (wave.trace.len() - header - 1) as u8;
-                footprint.repeats = if is_atomic { lanes.like_first().count_ones() as u8 } else { 0 };
+    fn common<S: Simd>(_: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+        let (size, shift) = (u32::from(op.access.bytes), line_shift(op));
+        match scalar_address(&wave.registers, op, env, Part { byte: 0, size }) {
+            (address, true) => {
+                let footprint = Footprint { repeats: 1, words: 2, is_mask: true, ..Footprint::EMPTY };
+                let mask = lines_of_run(1, size, address as u32, shift);
+                wave.trace.extend_from_slice(&[footprint.packed(), line_of(address, shift), mask]);
             }
-            wave.trace[header] = footprint.packed();
+            (_, false) => wave.trace.push(Footprint::EMPTY.packed()),
         }
         true
+    }
+}
+
+struct BankLookout;
+
+impl Body for BankLookout {
+    #[inline(always)]
+    fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+        let (lanes, _) = Lanes::locate(simd, wave, op, env, wave.registers.exec());
+        wave.trace.push(lanes.in_banks(op).packed());
+        true
+    }
+}
+
+/// For the usual access, whose lanes all have one address or follow each other. Alone, it needs no stack.
+struct RunLookout;
+
+impl Body for RunLookout {
+    #[inline(always)]
+    fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+        let (lanes, elsewhere) = Lanes::locate(simd, wave, op, env, wave.registers.exec());
+        elsewhere == 0 && lanes.active != 0 && !lanes.are_in_banks() && lanes.push_run(op, &mut wave.trace)
+    }
+
+    fn general(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+        Self::common(baseline_simd(), wave, op, env) || AnyLookout::general(wave, op, env)
+    }
+
+    #[inline(always)]
+    fn fallback(host: Host) -> Handler {
+        host.handler::<AnyLookout>()
+    }
+}
+
+struct AnyLookout;
+
+impl Body for AnyLookout {
+    #[inline(always)]
+    fn common<S: Simd>(simd: S, wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
+        let mut left = wave.registers.exec();
+        loop {
+            let (lanes, elsewhere) = Lanes::locate(simd, wave, op, env, left);
+            let header = wave.trace.len();
+            match lanes.active == 0 || lanes.are_in_banks() {
+                true => wave.trace.push(lanes.in_banks(op).packed()),
+                false => lanes.push_scattered(op, &mut wave.trace),
+            }
+            if elsewhere == 0 {
+                return true;
+            }
+            wave.trace[header] |= Footprint { continues: true, ..Footprint::EMPTY }.packed();
+            left = elsewhere;
+        }
     }
 }
 
@@ -129,12 +179,47 @@ fn line_of(address: u64, shift: u32) -> u32 {
 
 #[derive(Clone, Copy)]
 struct Lanes<S: Simd> {
+    space: Space,
+    base: u64,
     offsets: Vectors<S>,
     active: u64,
     size: u32,
 }
 
 impl<S: Simd> Lanes<S> {
+    /// Those of `lanes` that reach memory in the same place as the first, and the mask of the others.
+    #[inline(always)]
+    fn locate(simd: S, wave: &Wave, op: &Op, env: &Env, lanes: u64) -> (Self, u64) {
+        let (size, leader) = (u32::from(op.access.bytes), lanes & lanes.wrapping_neg());
+        let part = Part { byte: 0, size };
+        let addresses = locate(simd, &wave.registers, (op, op.access.addressing), env, part, lanes.max(1));
+        let here = lanes & (addresses.elsewhere.equal_to(0) | leader);
+        let (space, base, offsets) = (addresses.space, addresses.base, addresses.offsets);
+        (Lanes { space, base, offsets, active: here & addresses.in_range, size }, lanes & !here)
+    }
+
+    #[inline(always)]
+    fn are_in_banks(self) -> bool {
+        matches!(self.space, Space::Lds | Space::Gds)
+    }
+
+    #[inline(always)]
+    fn in_banks(self, op: &Op) -> Footprint {
+        let broadcasts = !matches!(op.access.action, Action::Atomic(_));
+        let cycles = if self.active == 0 { 0 } else { self.bank_cycles(broadcasts) as u8 };
+        Footprint { space: Space::Lds, cycles, ..Footprint::EMPTY }
+    }
+
+    #[inline(always)]
+    fn can_coalesce(self, op: &Op) -> bool {
+        op.access.action == Action::Load && self.size <= 4
+    }
+
+    #[inline(always)]
+    fn quads(self) -> u32 {
+        lanes::whole_quads(self.active).count_ones() / 4
+    }
+
     #[inline(always)]
     fn like_first(self) -> u64 {
         self.active & self.offsets.equal_to(self.offsets.leader(self.active))
@@ -182,27 +267,54 @@ impl<S: Simd> Lanes<S> {
         cycles
     }
 
-    /// Adds the lines that the lanes touch. Returns for how long the vector memory unit is busy, and whether
-    /// the lines are given as a mask.
+    /// Adds the footprint, if the lanes have one address or follow each other.
     #[inline(always)]
-    fn push_lines(self, base: u64, shift: u32, is_load: bool, trace: &mut Vec<u32>) -> (u32, bool) {
-        let (leader, can_coalesce) = (self.offsets.leader(self.active), is_load && self.size <= 4);
-        let is_uniform = self.like_first() == self.active;
-        if is_uniform || self.size.is_power_of_two() && self.are_contiguous() {
-            let start = base.wrapping_add(leader.into());
-            let run = if is_uniform { 1 } else { self.active >> lanes::first(self.active) };
-            trace.extend([line_of(start, shift), lines_of_run(run, self.size, start as u32, shift)]);
-            let quads = lanes::whole_quads(self.active).count_ones() / 4;
-            return (if can_coalesce { FASTEST_ACCESS } else { quads }, true);
-        }
-        let filled = self.offsets.select(self.active, Vectors::splat(self.offsets.simd(), leader));
-        let skewed = Lanes { offsets: filled + (base as u32 & ((1 << shift) - 1)), ..self };
-        (skewed.quad_cycles(can_coalesce), skewed.push_scattered(line_of(base, shift), shift, trace))
+    fn push_run(self, op: &Op, trace: &mut Vec<u32>) -> bool {
+        let (like_first, shift) = (self.like_first(), line_shift(op));
+        let run = match like_first == self.active {
+            true => 1,
+            false if self.size.is_power_of_two() && self.are_contiguous() => {
+                self.active >> lanes::first(self.active)
+            }
+            false => return false,
+        };
+        let start = self.base.wrapping_add(self.offsets.leader(self.active).into());
+        let footprint = Footprint {
+            space: self.space,
+            continues: false,
+            cycles: if self.can_coalesce(op) { FASTEST_ACCESS } else { self.quads() } as u8,
+            repeats: like_first.count_ones() as u8,
+            words: 2,
+            is_mask: true,
+        };
+        let mask = lines_of_run(run, self.size, start as u32, shift);
+        trace.extend_from_slice(&[footprint.packed(), line_of(start, shift), mask]);
+        true
     }
 
-    /// Offsets count from the start of the line `origin`, and inactive lanes have that of an active one.
     #[inline(always)]
-    fn push_scattered(self, origin: u32, shift: u32, trace: &mut Vec<u32>) -> bool {
+    fn push_scattered(self, op: &Op, trace: &mut Vec<u32>) {
+        let (header, shift) = (trace.len(), line_shift(op));
+        let leader = Vectors::splat(self.offsets.simd(), self.offsets.leader(self.active));
+        let skew = self.base as u32 & ((1 << shift) - 1);
+        let skewed = Lanes { offsets: self.offsets.select(self.active, leader) + skew, ..self };
+        let cycles = match skewed.by_quads() {
+            by_quads if self.can_coalesce(op) && are_narrow(&by_quads) => FASTEST_ACCESS,
+            by_quads if op.flag & L1_CONFLICTS != 0 => conflict_cycles(&by_quads),
+            _ => self.quads(),
+        };
+        trace.push(0);
+        let is_mask = skewed.push_lines(line_of(self.base, shift), shift, trace);
+        let (repeats, words) = (self.like_first().count_ones() as u8, (trace.len() - header - 1) as u8);
+        trace[header] =
+            Footprint { space: self.space, continues: false, cycles: cycles as u8, repeats, words, is_mask }
+                .packed();
+    }
+
+    /// Offsets count from the start of the line `origin`, and inactive lanes have that of an active one. Returns
+    /// whether the lines are given as a mask.
+    #[inline(always)]
+    fn push_lines(self, origin: u32, shift: u32, trace: &mut Vec<u32>) -> bool {
         let (simd, firsts, lasts) =
             (self.offsets.simd(), self.offsets >> shift, (self.offsets + (self.size - 1)) >> shift);
         let lowest = firsts.words().into_iter().fold(u32::MAX, u32::min);
@@ -216,36 +328,56 @@ impl<S: Simd> Lanes<S> {
         }
         let before = lanes::look_up(simd, &firsts.words(), &(Vectors::lane_ids(simd) - 1).words());
         let new = self.active & !firsts.equal(Vectors::load(simd, &before)) | 1 << lanes::first(self.active);
-        push_lanes(&(firsts + origin).words(), new, trace);
-        push_lanes(&(lasts + origin).words(), self.active & !firsts.equal(lasts), trace);
+        push_lanes(firsts + origin, new, trace);
+        let straddling = self.active & !firsts.equal(lasts);
+        if straddling != 0 {
+            push_lanes(lasts + origin, straddling, trace);
+        }
         false
     }
 
-    /// The vector memory unit takes a quad of lanes a cycle, or four quads if each loads from four adjacent
-    /// dwords. L1 has four banks, a dword wide for dwords and 16 bytes for more, and conflicts cost a cycle each.
+    /// The element of L1 that each lane of each quad reaches. One is a dword for dwords, and 16 bytes for more.
     #[inline(always)]
-    fn quad_cycles(self, can_coalesce: bool) -> u32 {
-        const IDLE: u32 = u32::MAX;
+    fn by_quads(self) -> ByQuads {
         let elements = self.offsets >> if self.size <= 4 { 2 } else { 4 };
         let [a, b, c, d] = elements.select(self.active, Vectors::splat(elements.simd(), IDLE)).0;
         let ((front_even, front_odd), (back_even, back_odd)) = (a.deinterleave(b), c.deinterleave(d));
         let ((a, c), (b, d)) = (front_even.deinterleave(back_even), front_odd.deinterleave(back_odd));
-        let [a, b, c, d]: [[u32; QUADS]; 4] = [a.to_array(), b.to_array(), c.to_array(), d.to_array()];
-        let (mut cycles, mut widest) = (0, 0);
-        for quad in 0..QUADS {
-            let [a, b, c, d] = [a[quad], b[quad], c[quad], d[quad]];
-            // A byte for each bank counts its different elements.
-            let queues = (u32::from(a != IDLE) << (a % 4 * 8))
-                + (u32::from((b != IDLE) & (b != a)) << (b % 4 * 8))
-                + (u32::from((c != IDLE) & (c != a) & (c != b)) << (c % 4 * 8))
-                + (u32::from((d != IDLE) & (d != a) & (d != b) & (d != c)) << (d % 4 * 8));
-            cycles += (queues & 0xff).max(queues >> 8 & 0xff).max(queues >> 16 & 0xff).max(queues >> 24);
-            // Unsigned, an idle lane is above all others, and signed it is below.
-            let highest = (a as i32).max(b as i32).max(c as i32).max(d as i32) as u32;
-            widest = widest.max(highest.wrapping_sub(a.min(b).min(c).min(d)));
-        }
-        if can_coalesce && widest < 4 { FASTEST_ACCESS } else { cycles }
+        [a.to_array(), b.to_array(), c.to_array(), d.to_array()]
     }
+}
+
+/// For the first lanes of all quads, then the second, and so on.
+type ByQuads = [[u32; QUADS]; 4];
+/// In place of an element. Unsigned it is above all others, and signed it is below.
+const IDLE: u32 = u32::MAX;
+
+/// The vector memory unit takes a quad of lanes a cycle, or four quads if each loads from four adjacent dwords.
+#[inline(always)]
+fn are_narrow([a, b, c, d]: &ByQuads) -> bool {
+    let mut widest = 0;
+    for quad in 0..QUADS {
+        let [a, b, c, d] = [a[quad], b[quad], c[quad], d[quad]];
+        let highest = (a as i32).max(b as i32).max(c as i32).max(d as i32) as u32;
+        widest = widest.max(highest.wrapping_sub(a.min(b).min(c).min(d)));
+    }
+    widest < 4
+}
+
+/// Where L1 has four banks, a quad takes a cycle for each element that it needs from the busiest.
+#[inline(always)]
+fn conflict_cycles([a, b, c, d]: &ByQuads) -> u32 {
+    let mut cycles = 0;
+    for quad in 0..QUADS {
+        let [a, b, c, d] = [a[quad], b[quad], c[quad], d[quad]];
+        // A byte for each bank counts its different elements.
+        let queues = (u32::from(a != IDLE) << (a % 4 * 8))
+            + (u32::from((b != IDLE) & (b != a)) << (b % 4 * 8))
+            + (u32::from((c != IDLE) & (c != a) & (c != b)) << (c % 4 * 8))
+            + (u32::from((d != IDLE) & (d != a) & (d != b) & (d != c)) << (d % 4 * 8));
+        cycles += (queues & 0xff).max(queues >> 8 & 0xff).max(queues >> 16 & 0xff).max(queues >> 24);
+    }
+    cycles
 }
 
 /// The mask of the lines that hold the elements in `run`, of which the first is at `start`.
@@ -266,10 +398,13 @@ fn lines_of_run(run: u64, size: u32, start: u32, shift: u32) -> u32 {
 }
 
 #[inline(always)]
-fn push_lanes(words: &Words, mut wanted: u64, trace: &mut Vec<u32>) {
-    trace.extend((0..wanted.count_ones()).map(|_| {
-        let lane = lanes::first(wanted);
-        wanted &= wanted - 1;
-        words[lane]
-    }));
+fn push_lanes<S: Simd>(values: Vectors<S>, wanted: u64, trace: &mut Vec<u32>) {
+    trace.reserve(LANES);
+    for chunk in 0..CHUNKS {
+        let end =
+            trace.len() + (wanted >> (CHUNK * chunk) & lanes::low_bits(CHUNK as u32)).count_ones() as usize;
+        let packed = values.0[chunk].compress(lanes::chunk_mask(values.simd(), wanted, chunk));
+        trace.extend_from_slice(&packed.to_array());
+        trace.truncate(end);
+    }
 }

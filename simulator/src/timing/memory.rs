@@ -2,9 +2,14 @@
 //!
 //! A latency is the whole time from a load's issue to its use, if that level has the line.
 
-use super::WINDOW;
 use super::cache::Cache;
 use super::chip::{self, Chip};
+
+/// How many cycles one compute unit may be ahead of another.
+const WINDOW: u64 = 256;
+/// Longer windows spare the host's caches. They do no harm if requests queue for several times as long anyway.
+const LONGEST_WINDOW: u64 = 4096;
+const WINDOWS_IN_QUEUE: u64 = 4;
 
 /// Time in a throttle counts fractions of a cycle.
 const TICKS: u64 = 1 << 16;
@@ -14,26 +19,55 @@ const TICKS: u64 = 1 << 16;
 /// Within a window, requests do not come in order of time. So each takes the first time that is free since
 /// the window opened, and waits only if that lies ahead of it.
 #[derive(Clone, Default)]
-pub struct Throttle {
+struct Throttle {
     free: u64,
     busy: u64,
 }
 
 impl Throttle {
-    pub fn ticks(cycles: f64) -> u64 {
+    fn ticks(cycles: f64) -> u64 {
         (cycles * TICKS as f64) as u64
     }
 
     /// Returns the cycle in which the request is served.
     #[inline(always)]
-    pub fn serve(&mut self, window: u64, now: u64, ticks: u64) -> u64 {
+    fn serve(&mut self, window: u64, now: u64, ticks: u64) -> u64 {
         self.free = self.free.max(window * TICKS) + ticks;
         self.busy += ticks;
         now.max(self.free / TICKS)
     }
 
+    fn backlog(&self, now: u64) -> u64 {
+        (self.free / TICKS).saturating_sub(now)
+    }
+
     fn busy_cycles(&self) -> f64 {
         self.busy as f64 / TICKS as f64
+    }
+}
+
+/// Launches waves, at a rate that is limited for waves and for work-groups.
+pub struct Dispatcher {
+    throttle: Throttle,
+    first_ticks: u64,
+    later_ticks: u64,
+}
+
+impl Dispatcher {
+    pub fn new(chip: &Chip, waves_per_group: u32) -> Dispatcher {
+        let [wave, group] =
+            [chip.waves_per_cycle, chip.groups_per_cycle].map(|rate| Throttle::ticks(1.0 / rate));
+        let first_ticks = wave + group.saturating_sub(wave * u64::from(waves_per_group));
+        Dispatcher { throttle: Throttle::default(), first_ticks, later_ticks: wave }
+    }
+
+    /// Returns when a wave with this number in its work-group is sent.
+    pub fn send(&mut self, wave: u32, window: u64, now: u64) -> u64 {
+        self.throttle.serve(window, now, if wave == 0 { self.first_ticks } else { self.later_ticks })
+    }
+
+    pub fn busy_cycles(&self) -> f64 {
+        self.throttle.busy_cycles()
     }
 }
 
@@ -73,11 +107,12 @@ pub struct Port<'a> {
 
 impl Dram {
     /// Latency grows with the load, and turning the bus around between reads and writes costs bandwidth.
-    fn adapt(&mut self, windows: u64) {
+    fn adapt(&mut self, elapsed: u64) {
         const KEPT: f64 = 0.75;
-        let idle = (1..windows.min(64)).fold(1.0, |share, _| share * KEPT);
+        let windows = elapsed.max(WINDOW) as f64 / WINDOW as f64;
+        let kept = (0..(windows as u64).min(64)).fold(1.0, |share, _| share * KEPT);
         for (average, count) in self.averages.iter_mut().zip(std::mem::take(&mut self.counts)) {
-            *average = (*average * KEPT + count as f64 * (1.0 - KEPT)) * idle;
+            *average = *average * kept + count as f64 / windows * (1.0 - kept);
         }
         let [reads, writes] = self.averages;
         let mixing = (4.0 * reads.min(writes) / (reads + writes + 1e-3)).min(1.0);
@@ -120,9 +155,25 @@ impl Hierarchy {
         Hierarchy { levels: chip.caches.iter().map(level).collect(), dram, window: 0 }
     }
 
-    pub fn open_window(&mut self, start: u64) {
-        self.dram.adapt((start - self.window) / WINDOW);
+    /// Keeps what the caches hold for a second dispatch. The first level is written back in between.
+    pub fn start_again(&mut self, now: u64) {
+        for (index, level) in self.levels.iter_mut().enumerate() {
+            for (cache, throttle) in &mut level.copies {
+                cache.start_again(index == 0);
+                *throttle = Throttle::default();
+            }
+        }
+        (self.dram.throttle, self.dram.counts, self.dram.averages) = Default::default();
+        self.window = now;
+    }
+
+    /// Returns its end.
+    pub fn open_window(&mut self, start: u64) -> u64 {
+        self.dram.adapt(start - self.window);
         self.window = start;
+        let shortest = |level: &Level| level.copies.iter().map(|(_, throttle)| throttle.backlog(start)).min();
+        let queue = self.levels.iter().filter_map(shortest).fold(self.dram.throttle.backlog(start), u64::max);
+        start + (queue / WINDOWS_IN_QUEUE).clamp(WINDOW, LONGEST_WINDOW)
     }
 
     #[inline(always)]

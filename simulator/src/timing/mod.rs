@@ -17,6 +17,7 @@ mod occupancy;
 mod pipelines;
 mod plan;
 mod report;
+mod slot;
 mod unit;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -33,12 +34,10 @@ use crate::made_up::Inputs;
 use crate::report::{Finding, Kind, Progress, Report};
 use crate::{Dispatch, Execution, Launch, LaunchError, MemorySnapshot};
 use feed::{Feed, Halt};
-use memory::{Hierarchy, Throttle};
+use memory::{Dispatcher, Hierarchy};
 use report::Tally;
 use unit::ComputeUnit;
 
-/// How many cycles one compute unit may be ahead of another.
-const WINDOW: u64 = 256;
 /// Waves that wait for each other can execute this many more instructions than in the untimed run.
 const SPINNING: u64 = 1 << 26;
 
@@ -49,6 +48,8 @@ pub struct Request {
     pub chip: Option<Chip>,
     /// Record when each wave ran and waited.
     pub timeline: bool,
+    /// Time it as if it had just run before, and left its data in the shared caches.
+    pub is_warm: bool,
 }
 
 /// What the compute units share.
@@ -58,7 +59,7 @@ struct Shared<'a> {
     counter_limits: WaitCounts,
     feed: Feed<'a>,
     memory: Hierarchy,
-    dispatcher: Throttle,
+    dispatcher: Dispatcher,
     tally: Tally,
 }
 
@@ -131,25 +132,27 @@ fn measure(
     let _span = tracing::info_span!("timing").entered();
     let chip = &request.chip.clone().unwrap_or_else(|| Chip::for_target(dispatch.program.target));
     dispatch.timing = Some(Lookouts::new(chip));
-    let mut shared = Shared {
+    let occupancy = Occupancy::new(dispatch, chip).map_err(|why| Finding::new(Kind::Unsupported, why))?;
+    let shared = |memory, tally| Shared {
         chip,
-        occupancy: Occupancy::new(dispatch, chip).map_err(|why| Finding::new(Kind::Unsupported, why))?,
+        occupancy,
         counter_limits: WaitCounts::none(dispatch.program.target),
         feed: Feed::new(dispatch, chip, patience),
-        memory: Hierarchy::new(chip),
-        dispatcher: Throttle::default(),
-        tally: Tally::new(request.timeline),
+        memory,
+        dispatcher: Dispatcher::new(chip, occupancy.waves_per_group),
+        tally,
     };
-    match run(&mut shared, progress) {
-        Ok(units) => Ok(Timing::new(shared, &units)),
-        Err(Halt::Stopped(mut finding)) => {
-            finding
-                .details
-                .push(format!("this happens only in the order in which {} runs the waves", chip.name));
-            Err(finding)
-        }
-        Err(Halt::OutOfPatience) => Err(out_of_patience(&shared, patience).into()),
+    let mut memory = Hierarchy::new(chip);
+    if request.is_warm {
+        let (before, mut rehearsal) = (dispatch.snapshot_memory(), shared(memory, Tally::new(false)));
+        run(&mut rehearsal, progress).map_err(|halt| explain(halt, &rehearsal, patience))?;
+        dispatch.restore_memory(&before);
+        memory = rehearsal.memory;
+        memory.start_again(rehearsal.tally.end);
     }
+    let mut shared = shared(memory, Tally::new(request.timeline));
+    let units = run(&mut shared, progress).map_err(|halt| explain(halt, &shared, patience))?;
+    Ok(Timing::new(shared, &units))
 }
 
 fn run(shared: &mut Shared, progress: &Progress) -> Result<Vec<ComputeUnit>, Halt> {
@@ -157,17 +160,27 @@ fn run(shared: &mut Shared, progress: &Progress) -> Result<Vec<ComputeUnit>, Hal
     let mut units: Vec<_> = (0..count as u32).map(|index| ComputeUnit::new(index, shared.chip)).collect();
     for _ in 0..shared.occupancy.groups {
         for unit in &mut units {
-            unit.start_group(0, shared);
+            unit.start_group(shared.memory.window, shared);
         }
     }
-    while let Some(start) = units.iter().filter_map(ComputeUnit::next_event).min() {
-        shared.memory.open_window(start);
+    let next_event = |units: &[ComputeUnit]| units.iter().filter_map(ComputeUnit::next_event).min();
+    shared.tally.start = next_event(&units).unwrap_or(0);
+    while let Some(start) = next_event(&units) {
+        let end = shared.memory.open_window(start);
         for unit in &mut units {
-            unit.run_until(start + WINDOW, shared)?;
+            unit.run_until(end, shared)?;
         }
         progress.groups_done.store(shared.tally.groups, Relaxed);
     }
     Ok(units)
+}
+
+fn explain(halt: Halt, shared: &Shared, patience: u64) -> Box<Finding> {
+    let Halt::Stopped(mut finding) = halt else { return out_of_patience(shared, patience).into() };
+    finding
+        .details
+        .push(format!("this happens only in the order in which {} runs the waves", shared.chip.name));
+    finding
 }
 
 fn out_of_patience(shared: &Shared, patience: u64) -> Finding {

@@ -4,7 +4,9 @@ use super::cache::Cache;
 use super::feed::Trace;
 use super::footprint::{FASTEST_ACCESS, Footprint};
 use super::memory::Port;
-use super::plan::{Effect, TURN, Transfer};
+use super::plan::{Effect, Path, TURN, Transfer};
+use super::report::Stall;
+use super::slot::Slot;
 use super::{Chip, agenda};
 use crate::memory::Space;
 
@@ -12,19 +14,19 @@ use crate::memory::Space;
 const FASTEST_LDS: u64 = 2;
 
 /// One memory instruction of a wave.
-pub struct Request<'a> {
+#[derive(Clone, Copy)]
+pub struct Request {
     pub transfer: Transfer,
     /// For how long it holds its LDS port, or the least time in the vector memory unit.
     pub busy: u32,
     pub now: u64,
     pub slot: usize,
-    pub trace: &'a mut Trace,
 }
 
 /// When the wave can go on, and when the instruction comes off its counter.
-pub struct Service {
-    pub accepted: u64,
-    pub done: u64,
+struct Service {
+    accepted: u64,
+    done: u64,
 }
 
 pub struct Pipelines {
@@ -33,6 +35,8 @@ pub struct Pipelines {
     lds_ports: [u64; 2],
     lds_banks: u64,
     vector_unit: u64,
+    /// When the last load comes back.
+    returned: u64,
     pub lds_busy: u64,
     pub vector_busy: u64,
     pub l1: Cache,
@@ -41,13 +45,13 @@ pub struct Pipelines {
     lines: [u32; u32::BITS as usize],
 }
 
-impl Request<'_> {
+impl Request {
     /// Reads its footprints from the trace.
     #[inline(always)]
-    fn each_footprint(&mut self, mut visit: impl FnMut(Footprint, &mut [u32])) {
+    fn each_footprint(self, trace: &mut Trace, mut visit: impl FnMut(Footprint, &mut [u32])) {
         let mut left = self.transfer.accesses;
         while left > 0 {
-            let (footprint, words) = self.trace.footprint();
+            let (footprint, words) = trace.footprint();
             left -= u8::from(!footprint.continues);
             visit(footprint, words);
         }
@@ -62,6 +66,7 @@ impl Pipelines {
             lds_banks: 0,
             lines: [0; _],
             vector_unit: 0,
+            returned: 0,
             lds_busy: 0,
             vector_busy: 0,
             l1: Cache::new(chip.l1.bytes, chip.line_bytes),
@@ -69,12 +74,39 @@ impl Pipelines {
         }
     }
 
-    /// Returns when the access is done.
+    /// Starts an instruction, and puts it on the wave's counters. Returns when the wave can go on, and what to
+    /// call the wait.
     #[inline(always)]
-    pub fn scalar(&mut self, mut request: Request, chip: &Chip, mut port: Port) -> u64 {
+    pub fn take(&mut self, request: Request, wave: &mut Slot, chip: &Chip, port: Port) -> (u64, Stall) {
+        let (now, path) = (request.now, request.transfer.path);
+        match path {
+            Path::Scalar => {
+                let done = self.scalar(request, &mut wave.trace, chip, port);
+                wave.count_on_lgkm(now, done, true);
+                (now, Stall::ScalarAlu)
+            }
+            Path::Lds => {
+                let Service { accepted, done } = self.lds(request, &mut wave.trace, chip);
+                wave.count_on_lgkm(now, done, false);
+                (accepted, Stall::LdsQueue)
+            }
+            Path::Vector | Path::Flat => {
+                let (Service { accepted, done }, in_lds) = self.vector(request, &mut wave.trace, chip, port);
+                wave.count_on_vm(now, done);
+                if path == Path::Flat {
+                    wave.count_on_lgkm(now, in_lds, false);
+                }
+                (accepted, Stall::MemoryQueue)
+            }
+        }
+    }
+
+    /// Returns when the access is done.
+    #[inline(never)]
+    fn scalar(&mut self, request: Request, trace: &mut Trace, chip: &Chip, mut port: Port) -> u64 {
         let (now, latency, effect) = (request.now, chip.scalar_cache.latency, request.transfer.effect);
         let mut done = now + u64::from(latency);
-        request.each_footprint(|footprint, words| {
+        request.each_footprint(trace, |footprint, words| {
             let lines = footprint.lines(words, &mut self.lines);
             done = done.max(match effect {
                 Effect::Load | Effect::Store => {
@@ -88,9 +120,9 @@ impl Pipelines {
     }
 
     #[inline(always)]
-    pub fn lds(&mut self, mut request: Request, chip: &Chip) -> Service {
+    fn lds(&mut self, request: Request, trace: &mut Trace, chip: &Chip) -> Service {
         let mut cycles = 0;
-        request.each_footprint(|footprint, _| cycles += u64::from(footprint.cycles));
+        request.each_footprint(trace, |footprint, _| cycles += u64::from(footprint.cycles));
         // Lane permutations go through the same crossbar.
         let cycles = if request.transfer.accesses == 0 { FASTEST_LDS } else { cycles };
         self.use_lds(request.slot, request.now, (request.busy, cycles), chip)
@@ -117,14 +149,15 @@ impl Pipelines {
     }
 
     /// Also returns when the lanes that went to LDS are done.
-    pub fn vector(&mut self, mut request: Request, chip: &Chip, mut port: Port) -> (Service, u64) {
+    #[inline(never)]
+    fn vector(&mut self, request: Request, trace: &mut Trace, chip: &Chip, mut port: Port) -> (Service, u64) {
         let (now, effect, l1) = (request.now, request.transfer.effect, &chip.l1);
         let start = now.max(self.vector_unit);
         let (mut cycles, mut bank_cycles, mut done) = (0, 0, 0);
         let mut passed_on = 0;
         // Scratch belongs to the wave's slot, so the next wave there finds its lines.
         let scratch = (self.index * agenda::SLOTS as u32 + request.slot as u32 + 1).wrapping_mul(0x6487_ed51);
-        request.each_footprint(|footprint, words| {
+        request.each_footprint(trace, |footprint, words| {
             if footprint.space == Space::Lds || words.is_empty() {
                 bank_cycles += u64::from(footprint.cycles);
                 return;
@@ -148,7 +181,8 @@ impl Pipelines {
             done =
                 done.max(if effect == Effect::Load { self.l1.read(lines, pass_on) } else { pass_on(lines) });
         });
-        let cycles = cycles.max(request.busy).max(FASTEST_ACCESS).max(passed_on * l1.fill_cycles);
+        let own_cycles = cycles.max(request.busy).max(FASTEST_ACCESS);
+        let cycles = own_cycles.max(passed_on * l1.fill_cycles);
         self.vector_unit = start + u64::from(cycles);
         self.vector_busy += u64::from(cycles);
         let in_lds = if bank_cycles > 0 {
@@ -156,7 +190,13 @@ impl Pipelines {
         } else {
             0
         };
-        let done = done.max(in_lds).max(self.vector_unit + u64::from(l1.latency) - u64::from(FASTEST_ACCESS));
+        done = done.max(self.vector_unit + u64::from(l1.latency) - u64::from(FASTEST_ACCESS));
+        if matches!(effect, Effect::Load | Effect::CoherentLoad) {
+            // L1 answers in order, so a hit waits behind the misses of other waves too.
+            self.returned = done.max(self.returned + u64::from(own_cycles));
+            done = self.returned;
+        }
+        let done = done.max(in_lds);
         (Service { accepted: now.max(start.saturating_sub(l1.queue.into())), done }, in_lds)
     }
 }

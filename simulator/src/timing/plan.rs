@@ -8,6 +8,7 @@ use isa_spec::{
 use rustc_hash::FxHashMap;
 
 use super::Chip;
+use super::footprint::QUADS;
 use super::report::Stall;
 use crate::alu::Rule;
 use crate::check::race::Races;
@@ -17,6 +18,9 @@ use crate::{Dispatch, setup};
 /// A wave's turn to issue comes once in this many cycles.
 pub const TURN: u32 = 4;
 const SLEEP: u32 = 64;
+/// How many instructions later a delay can still show.
+const LONGEST_DELAY: usize = 4;
+const RECENT: usize = 4096;
 
 /// What each SIMD issues to by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,8 +97,8 @@ pub struct Plan {
     pub insts: Range<u32>,
     pub prices: Vec<Price>,
     pub first_step: u32,
-    /// What it does depends on when it runs, so no wave may run ahead past it.
-    pub waits_for_others: bool,
+    /// It sleeps or seems to poll. If so, what it does depends on when it runs.
+    pub may_wait_for_others: bool,
     pub runs: u64,
     pub jumps: u64,
     /// Active lanes, summed over its runs.
@@ -107,8 +111,8 @@ pub struct Plans<'a> {
     races: Races,
     pub plans: Vec<Plan>,
     pub steps: Vec<Step>,
-    /// For each instruction, one more than the index of the last plan that started there.
-    recent: Vec<u32>,
+    /// By the low bits of its first instruction, the index of a plan that was used lately.
+    recent: Box<[u32; RECENT]>,
     all: FxHashMap<(u32, u32, Context), u32>,
 }
 
@@ -122,16 +126,17 @@ impl<'a> Plans<'a> {
             races: Races::new(program, code, true),
             plans: Vec::new(),
             steps: Vec::new(),
-            recent: vec![0; program.insts.len()],
+            recent: Box::new([0; _]),
             all: FxHashMap::default(),
         }
     }
 
     #[inline(always)]
     pub fn of(&mut self, block: &Block) -> &mut Plan {
-        let mut index = (self.recent[block.first as usize] as usize).wrapping_sub(1);
-        let fits =
-            |plan: &Plan| plan.insts.end == block.first + block.count && plan.context == context(block);
+        let mut index = self.recent[block.first as usize % RECENT] as usize;
+        let fits = |plan: &Plan| {
+            plan.insts == (block.first..block.first + block.count) && plan.context == context(block)
+        };
         if !self.plans.get(index).is_some_and(fits) {
             index = self.find_or_make(block);
         }
@@ -146,7 +151,7 @@ impl<'a> Plans<'a> {
             let (insts, prices) = (block.first..block.first + block.count, self.prices(block));
             self.plans.push(Plan {
                 context: context(block),
-                waits_for_others: matches!(block.exit, Exit::Sleep)
+                may_wait_for_others: matches!(block.exit, Exit::Sleep)
                     || insts.clone().any(|inst| self.races.polls(inst)),
                 first_step: add_steps(&mut self.steps, block.first, &prices),
                 insts,
@@ -156,12 +161,32 @@ impl<'a> Plans<'a> {
                 lanes: 0,
             });
         }
-        self.recent[block.first as usize] = index + 1;
+        self.recent[block.first as usize % RECENT] = index;
         index as usize
     }
 
     fn prices(&self, block: &Block) -> Vec<Price> {
-        let insts = &self.program.insts[block.first as usize..=block.last() as usize];
+        let (first, end) = (block.first, block.first + block.count);
+        // Where straight code is cut into blocks must not matter, so the delays that reach past the cut count here.
+        let following = self.program.insts[end as usize..].iter().take(LONGEST_DELAY);
+        let beyond = match block.exit {
+            Exit::Next if block.next == end => {
+                let last = following.clone().position(|inst| inst.spec.cost == Cost::Branch);
+                end + last.map_or(following.len(), |last| last + 1) as u32
+            }
+            _ => end,
+        };
+        let delays = |prices: &[Price]| prices.iter().map(|price| price.delay.1).sum::<u32>();
+        let mut prices = self.prices_of(first..beyond, block);
+        let with_block = delays(&prices.split_off(block.count as usize));
+        if let Some(last) = prices.last_mut() {
+            last.delay.1 += with_block.saturating_sub(delays(&self.prices_of(end..beyond, block)));
+        }
+        prices
+    }
+
+    fn prices_of(&self, range: Range<u32>, block: &Block) -> Vec<Price> {
+        let insts = &self.program.insts[range.start as usize..range.end as usize];
         let delays = &self.chip.delays;
         // How long the scalar ALU still has to wait for a register that the vector ALU writes.
         let mut interlock = 0;
@@ -169,7 +194,7 @@ impl<'a> Plans<'a> {
         for (position, inst) in insts.iter().enumerate() {
             let ops = block.ops.iter().zip(&block.kernels);
             let own = ops.filter(|(op, kernel)| {
-                op.inst == block.first + position as u32 && kernel.rule == Rule::Memory
+                op.inst == range.start + position as u32 && kernel.rule == Rule::Memory
             });
             let mut price = self.price(inst, own.count() as u8);
             if price.work == Work::Compute(Alu::Scalar) {
@@ -213,7 +238,7 @@ impl<'a> Plans<'a> {
             Cost::Branch | Cost::Message | Cost::Export => price(Work::Idle, 0, TURN),
             Cost::Salu => compute(Alu::Scalar, TURN),
             Cost::SaluSlow => compute(Alu::Scalar, 2 * TURN),
-            cost @ (Cost::Valu
+            Cost::Valu
             | Cost::Interpolation
             | Cost::Convert
             | Cost::Fma
@@ -223,7 +248,9 @@ impl<'a> Plans<'a> {
             | Cost::Int64
             | Cost::F64
             | Cost::F64Multiply
-            | Cost::F64Transcendental) => compute(Alu::Vector, self.chip.vector_cycles(cost).unwrap_or(TURN)),
+            | Cost::F64Transcendental => {
+                compute(Alu::Vector, self.chip.vector_cycles(inst.spec).unwrap_or(TURN))
+            }
             Cost::Matrix2 | Cost::Matrix4 | Cost::Matrix8 | Cost::Matrix16 => {
                 price(Work::Compute(Alu::Matrix), TURN * u32::from(inst.passes()), TURN)
             }
@@ -237,6 +264,10 @@ impl<'a> Plans<'a> {
                 price(transfer(Path::Lds), TURN * registers, TURN)
             }
             Cost::VectorMemory if inst.spec.format == Format::Flat => price(transfer(Path::Flat), 0, TURN),
+            // Only single channels coalesce, however small the element that holds several.
+            Cost::VectorMemory if inst.spec.mnemonic.contains("_format_") && words(Role::Dst) > 1 => {
+                price(transfer(Path::Vector), QUADS as u32, TURN)
+            }
             Cost::VectorMemory if inst.spec.format != Format::Mimg => price(transfer(Path::Vector), 0, TURN),
             Cost::VectorMemory | Cost::Sample => {
                 price(transfer(Path::Vector), self.chip.l1.image_cycles, TURN)

@@ -1,11 +1,12 @@
 //! What the cycle model found, as data.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use strum::VariantArray;
 
 use super::cache::Cache;
-use super::plan::{Alu, Path, Plans, TURN, Work};
+use super::plan::{Alu, Path, Plan, Plans, Step, TURN, Work};
 use super::unit::{ComputeUnit, SIMDS};
 use super::{Occupancy, Shared};
 use crate::lanes::LANES;
@@ -112,7 +113,7 @@ pub struct Timing {
     /// The processor that the code is for, if the chip is not one.
     pub stands_in_for: Option<&'static str>,
     pub clock_mhz: u32,
-    /// From the launch of the first wave to the end of the last.
+    /// From the first instruction of the first wave to the end of the last.
     pub cycles: u64,
     pub occupancy: Occupancy,
     pub compute_units: u32,
@@ -135,7 +136,9 @@ pub(super) struct Tally {
     pub timeline: Option<Timeline>,
     pub groups: u64,
     wave_cycles: u64,
-    end: u64,
+    /// The first wave's first instruction, and the end of the last wave.
+    pub start: u64,
+    pub end: u64,
 }
 
 impl Tally {
@@ -143,12 +146,25 @@ impl Tally {
         Tally { timeline: has_timeline.then(Timeline::default), ..Tally::default() }
     }
 
-    pub fn add_wave(&mut self, span: Span, ends_group: bool) {
+    fn cycles(&self) -> u64 {
+        self.end.saturating_sub(self.start)
+    }
+
+    /// With its times counted from the start.
+    fn into_timeline(self) -> Option<Timeline> {
+        let mut timeline = self.timeline?;
+        for span in timeline.waves.iter_mut().chain(timeline.waits.iter_mut().map(|wait| &mut wait.span)) {
+            (span.start, span.end) = (span.start - self.start, span.end - self.start);
+        }
+        Some(timeline)
+    }
+
+    pub fn add_wave(&mut self, life: Range<u64>, span: &Span, ends_group: bool) {
         self.groups += u64::from(ends_group);
-        self.wave_cycles += span.end - span.start;
-        self.end = self.end.max(span.end);
+        self.wave_cycles += life.end - life.start;
+        self.end = self.end.max(life.end);
         if let Some(timeline) = &mut self.timeline {
-            timeline.is_cut_short |= !push_bounded(&mut timeline.waves, span);
+            timeline.is_cut_short |= !push_bounded(&mut timeline.waves, Span { end: life.end, ..*span });
         }
     }
 }
@@ -164,7 +180,7 @@ impl Timing {
             chip: chip.name.clone(),
             stands_in_for: chip.processors.iter().all(|name| name != processor).then_some(processor),
             clock_mhz: chip.clock_mhz,
-            cycles: tally.end,
+            cycles: tally.cycles(),
             occupancy,
             compute_units: chip.compute_units,
             compute_units_used: units.len() as u32,
@@ -173,7 +189,7 @@ impl Timing {
             units: utilisation,
             caches,
             lines,
-            timeline: tally.timeline,
+            timeline: tally.into_timeline(),
         }
     }
 
@@ -239,11 +255,26 @@ fn lines(shared: &Shared) -> Vec<LineTiming> {
             });
         }
         add(plan.insts.end - 1, &|line| line.stall_cycles += jump_cycles(shared, plan.jumps));
-    }
-    for step in steps {
-        add(step.inst, &|line| line.stall_cycles += step.stalled);
+        let own = steps[plan.first_step as usize..].split_inclusive(|step| step.is_last).next();
+        for (inst, cycles) in own.into_iter().flatten().flat_map(|step| shared_out(step, plan)) {
+            add(inst, &|line| line.stall_cycles += cycles);
+        }
     }
     lines.into_values().collect()
+}
+
+/// A run of instructions waits for its ALU once. Each is charged for that by how long it holds the ALU.
+fn shared_out(step: &Step, plan: &Plan) -> Vec<(u32, u64)> {
+    if !matches!(step.work, Work::Compute(_)) {
+        return vec![(step.inst, step.stalled)];
+    }
+    let (mut cycles_left, mut busy_left, mut shares) = (step.stalled, u64::from(step.busy), Vec::new());
+    for (inst, price) in (step.inst..).zip(&plan.prices[(step.inst - plan.insts.start) as usize..]) {
+        let Some(share) = (cycles_left * u64::from(price.busy)).checked_div(busy_left) else { break };
+        shares.push((inst, share));
+        (cycles_left, busy_left) = (cycles_left - share, busy_left - u64::from(price.busy));
+    }
+    shares
 }
 
 fn stalls(shared: &Shared) -> Vec<(Stall, u64)> {
@@ -285,9 +316,12 @@ fn utilisation(shared: &Shared, units: &[ComputeUnit]) -> Vec<(String, f64)> {
     let levels =
         shared.memory.levels().enumerate().map(|(level, (_, busy))| (shared_cache_name(level), busy));
     let all = own.map(|(name, busy)| (name.to_string(), busy)).into_iter().chain(levels);
-    all.chain([("DRAM".to_string(), shared.memory.dram_busy_cycles())])
-        .map(|(name, busy)| (name, (busy / shared.tally.end.max(1) as f64).min(1.0)))
-        .collect()
+    all.chain([
+        ("DRAM".to_string(), shared.memory.dram_busy_cycles()),
+        ("dispatcher".to_string(), shared.dispatcher.busy_cycles()),
+    ])
+    .map(|(name, busy)| (name, (busy / shared.tally.cycles().max(1) as f64).min(1.0)))
+    .collect()
 }
 
 fn caches(shared: &Shared, units: &[ComputeUnit]) -> Vec<CacheUse> {

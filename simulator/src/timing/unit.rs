@@ -1,76 +1,60 @@
 //! A compute unit: four SIMDs whose waves take turns at its ALUs and pipelines.
 //!
 //! A wave that finds a unit busy books the next free time, so units serve in order of arrival. A slot's
-//! number modulo four is its SIMD, and also the cycles in which it issues.
+//! number modulo four is its SIMD, and also the cycles in which it issues. Events are costly, so at each one a
+//! wave computes a short way ahead of the others.
 
-use isa_spec::WaitCounts;
+use smallvec::SmallVec;
 
 use super::agenda::Agenda;
-use super::feed::{Halt, Trace};
-use super::memory::Throttle;
-use super::pipelines::{Pipelines, Request, Service};
-use super::plan::{Alu, Path, Step, TURN, Transfer, Work};
-use super::report::{Span, Stall, Tally};
+use super::feed::Halt;
+
+use super::pipelines::{Pipelines, Request};
+use super::plan::{Alu, Path, TURN, Work};
+use super::report::{Span, Stall};
+use super::slot::{NO_STEP, Slot};
 use super::{Chip, Shared};
 use crate::lanes;
-use crate::wave::{Group, Status};
 
 pub const SIMDS: usize = 4;
-/// In place of a step's index: the wave has come to the end of its trace.
-const NO_STEP: u32 = u32::MAX;
-
-/// When the operations on a wait counter end, oldest first. The lowest bit tells scalar ones from the rest.
-struct Counter<const DEPTH: usize> {
-    ends: [u64; DEPTH],
-    newest: usize,
-}
-
-impl<const DEPTH: usize> Counter<DEPTH> {
-    const EMPTY: Self = Counter { ends: [0; DEPTH], newest: 0 };
-
-    #[inline(always)]
-    fn push(&mut self, time: u64, is_scalar: bool) {
-        let end = self.ends[self.newest % DEPTH].max(time << 1 | u64::from(is_scalar));
-        self.newest = (self.newest + 1) % DEPTH;
-        self.ends[self.newest] = end;
-    }
-
-    /// When at most `count` are left, and whether that takes a scalar operation to end.
-    #[inline(always)]
-    fn down_to(&self, count: u8) -> (u64, bool) {
-        let end = self.ends[self.newest.wrapping_sub(count.into()) % DEPTH];
-        (end >> 1, end & 1 != 0)
-    }
-}
-
-/// A place for a wave.
-struct Slot {
-    step: u32,
-    /// What the jump at the end of this block costs.
-    penalty: u32,
-    trace: Trace,
-    lgkm: Counter<16>,
-    vm: Counter<64>,
-    /// The step before, to which a wait at the end of the wave is put down.
-    last_step: u32,
-    tenant: usize,
-    /// When it came to the barrier that it waits at.
-    arrived: u64,
-    span: Span,
-}
+/// For how long a wave computes before others get a look in, apart from waiting for its ALUs.
+const STRETCH: u64 = 128;
 
 /// A work-group that is resident.
 #[derive(Default)]
 struct Tenant {
     index: u64,
-    /// Its waves in the interpreter, from the first instruction until the last.
-    group: Option<Group>,
+    /// Its place in the interpreter, from the first instruction until the last.
+    group: Option<usize>,
     has_started: bool,
     /// The slot of each wave.
-    slots: Vec<usize>,
+    slots: SmallVec<[u8; 16]>,
     /// Masks of slots.
     live: u64,
     at_barrier: u64,
+    last_arrival: u64,
+}
+
+/// Until when each ALU of a SIMD has work.
+#[derive(Default)]
+struct Alus([u64; 3]);
+
+impl Alus {
+    /// Returns when work that a wave has at `now` can start. It is booked as if it had come at `origin`, so that
+    /// the time in between stays free for the waves that have not got so far.
+    #[inline(always)]
+    fn book(&mut self, alu: Alu, origin: u64, now: u64, busy: u32) -> u64 {
+        if alu == Alu::Matrix {
+            // It is issued through the vector ALU, which is then free for other work.
+            let [vector, _, matrix] = &mut self.0;
+            let start = now.max(*vector).max(*matrix);
+            (*vector, *matrix) = (origin.max(*vector) + u64::from(TURN), start + u64::from(busy));
+            return start;
+        }
+        let free = self.0[alu as usize];
+        self.0[alu as usize] = origin.max(free) + u64::from(busy);
+        now.max(free)
+    }
 }
 
 pub struct ComputeUnit {
@@ -80,8 +64,7 @@ pub struct ComputeUnit {
     tenants: Vec<Tenant>,
     occupied: u64,
     next_simd: usize,
-    /// When each ALU of each SIMD is next free.
-    alus: [[u64; 3]; SIMDS],
+    alus: [Alus; SIMDS],
     pub pipelines: Pipelines,
 }
 
@@ -89,76 +72,6 @@ pub struct ComputeUnit {
 #[inline(always)]
 fn turn_of(slot: usize, time: u64) -> u64 {
     time + (slot as u64).wrapping_sub(time) % u64::from(TURN)
-}
-
-impl Slot {
-    fn new() -> Slot {
-        Slot {
-            step: NO_STEP,
-            penalty: 0,
-            trace: Trace::default(),
-            lgkm: Counter::EMPTY,
-            vm: Counter::EMPTY,
-            last_step: NO_STEP,
-            tenant: 0,
-            arrived: 0,
-            span: Span::default(),
-        }
-    }
-
-    #[inline(always)]
-    fn begin_block(&mut self, chip: &Chip) {
-        let (step, jumps) = self.trace.block().unwrap_or((NO_STEP, false));
-        (self.step, self.penalty) = (step, u32::from(jumps) * (chip.delays.taken_branch - TURN));
-    }
-
-    /// Goes on from a step that was issued at `time`. Returns when the next can be.
-    #[inline(always)]
-    fn pass(&mut self, step: &Step, time: u64, chip: &Chip) -> u64 {
-        let mut length = step.length;
-        if step.is_last {
-            (length, self.last_step) = (length + self.penalty, self.step);
-            self.begin_block(chip);
-        } else {
-            self.step += 1;
-        }
-        time + u64::from(length)
-    }
-
-    /// When the counters are down to these, and what takes longest.
-    #[inline(always)]
-    fn counted_down(&self, vm: u8, lgkm: u8) -> (u64, Stall) {
-        match (self.vm.down_to(vm), self.lgkm.down_to(lgkm)) {
-            ((vm, _), (lgkm, _)) if vm >= lgkm => (vm, Stall::VectorMemory),
-            (_, (lgkm, is_scalar)) => (lgkm, if is_scalar { Stall::ScalarMemory } else { Stall::Lds }),
-        }
-    }
-
-    /// The last turn that `s_waitcnt` takes. What follows it issues as soon as the counters are down.
-    #[inline(always)]
-    fn end_of_wait(&self, vm: u8, lgkm: u8) -> (u64, Stall) {
-        let (time, cause) = self.counted_down(vm, lgkm);
-        (time.saturating_sub(TURN.into()), cause)
-    }
-
-    /// When the counters can count one more instruction.
-    #[inline(always)]
-    fn room_on_counters(&self, path: Path, most: WaitCounts) -> (u64, Stall) {
-        let (uses_vm, uses_lgkm) = (matches!(path, Path::Vector | Path::Flat), path != Path::Vector);
-        self.counted_down(most.vm - u8::from(uses_vm), most.lgkm - u8::from(uses_lgkm))
-    }
-
-    /// Holds the wave at a step from `now`, which is a turn of its own, to its first turn from `until` on.
-    #[inline(always)]
-    fn hold(&self, step: &mut Step, now: u64, (until, cause): (u64, Stall), tally: &mut Tally) -> u64 {
-        let cycles = until.saturating_sub(now).next_multiple_of(TURN.into());
-        step.stalled += cycles;
-        tally.stalls[cause as usize] += cycles;
-        if let Some(timeline) = &mut tally.timeline {
-            timeline.add_wait(Span { start: now, end: now + cycles, ..self.span }, cause, step.inst);
-        }
-        now + cycles
-    }
 }
 
 impl ComputeUnit {
@@ -170,7 +83,7 @@ impl ComputeUnit {
             tenants: Vec::new(),
             occupied: 0,
             next_simd: 0,
-            alus: [[0; _]; _],
+            alus: Default::default(),
             pipelines: Pipelines::new(index, chip),
         }
     }
@@ -180,6 +93,10 @@ impl ComputeUnit {
     }
 
     pub fn run_until(&mut self, end: u64, shared: &mut Shared) -> Result<(), Halt> {
+        // The other compute units have pushed these waves out of the host's caches. Loaded together, they all
+        // come back in the time that one would take.
+        let due = lanes::each(self.agenda.due(end, self.slots.len()));
+        std::hint::black_box(due.fold(0, |all, slot| all ^ self.slots[slot].touch()));
         while let Some((now, slot)) = self.agenda.first().filter(|&(time, _)| time < end) {
             if self.slots[slot].step == NO_STEP {
                 self.resupply(slot, now, shared)?;
@@ -190,89 +107,51 @@ impl ComputeUnit {
         Ok(())
     }
 
-    /// Issues a wave's next step, and the waits after it, which concern no other wave.
+    /// Takes a wave from its event at `origin` through as many steps as concern the other waves little.
     #[inline(always)]
-    fn issue(&mut self, slot: usize, now: u64, shared: &mut Shared) {
-        let Step { work, busy, .. } = shared.feed.plans.steps[self.slots[slot].step as usize];
-        let mut start = match work {
-            Work::Compute(alu) => self.compute(slot, alu, now, busy),
-            Work::Transfer(transfer) => {
-                let wave = &self.slots[slot];
-                let room = wave.room_on_counters(transfer.path, shared.counter_limits);
-                if room.0 > now {
-                    let step = &mut shared.feed.plans.steps[wave.step as usize];
-                    return self.agenda.set(slot, wave.hold(step, now, room, &mut shared.tally));
+    fn issue(&mut self, slot: usize, origin: u64, shared: &mut Shared) {
+        let Shared { chip, feed, tally, memory, counter_limits, .. } = shared;
+        let (wave, alus, steps) =
+            (&mut self.slots[slot], &mut self.alus[slot % SIMDS], &mut feed.plans.steps[..]);
+        let (mut now, mut horizon) = (origin, origin + STRETCH);
+        while let Some(step) = steps.get_mut(wave.step as usize) {
+            match step.work {
+                Work::Compute(_) if now >= horizon => break,
+                Work::Compute(alu) => {
+                    let start = alus.book(alu, origin, now, step.busy);
+                    if start > now {
+                        horizon += start - now;
+                        let cause = [Stall::VectorAlu, Stall::ScalarAlu, Stall::MatrixUnit][alu as usize];
+                        now = wave.hold(step, now, (start, cause), tally);
+                    }
                 }
-                self.transfer(slot, transfer, now, busy, shared)
-            }
-            Work::Wait { vm, lgkm } => self.slots[slot].end_of_wait(vm, lgkm),
-            Work::Barrier => return self.arrive(slot, now, shared),
-            Work::Idle => (now, Stall::Nop),
-        };
-        let (wave, steps, mut now) = (&mut self.slots[slot], &mut shared.feed.plans.steps, now);
-        loop {
-            let step = &mut steps[wave.step as usize];
-            now = wave.hold(step, now, start, &mut shared.tally);
-            now = wave.pass(step, now, shared.chip);
-            match steps.get(wave.step as usize) {
-                Some(&Step { work: Work::Wait { vm, lgkm }, .. }) => start = wave.end_of_wait(vm, lgkm),
-                _ => return self.agenda.set(slot, now),
-            }
-        }
-    }
-
-    /// Books an ALU. Returns from when, and what to call the wait.
-    #[inline(always)]
-    fn compute(&mut self, slot: usize, alu: Alu, now: u64, busy: u32) -> (u64, Stall) {
-        let alus = &mut self.alus[slot % SIMDS];
-        let mut start = now.max(alus[alu as usize]);
-        if alu == Alu::Matrix {
-            // It is issued through the vector ALU, which is then free for other work.
-            let vector = &mut alus[Alu::Vector as usize];
-            start = start.max(*vector);
-            *vector = now.max(*vector) + u64::from(TURN);
-        }
-        alus[alu as usize] = start + u64::from(busy);
-        (start, [Stall::VectorAlu, Stall::ScalarAlu, Stall::MatrixUnit][alu as usize])
-    }
-
-    fn transfer(
-        &mut self,
-        slot: usize,
-        transfer: Transfer,
-        now: u64,
-        busy: u32,
-        shared: &mut Shared,
-    ) -> (u64, Stall) {
-        let (chip, port) = (shared.chip, shared.memory.port(self.index));
-        let issued =
-            if transfer.path == Path::Scalar { self.compute(slot, Alu::Scalar, now, busy).0 } else { now };
-        let wave = &mut self.slots[slot];
-        let request = Request { transfer, busy, now: issued, slot, trace: &mut wave.trace };
-        match transfer.path {
-            Path::Scalar => {
-                wave.lgkm.push(self.pipelines.scalar(request, chip, port), true);
-                (issued, Stall::ScalarAlu)
-            }
-            Path::Lds => {
-                let Service { accepted, done } = self.pipelines.lds(request, chip);
-                wave.lgkm.push(done, false);
-                (accepted, Stall::LdsQueue)
-            }
-            Path::Vector | Path::Flat => {
-                let (Service { accepted, done }, in_lds) = self.pipelines.vector(request, chip, port);
-                wave.vm.push(done, false);
-                if transfer.path == Path::Flat {
-                    wave.lgkm.push(in_lds, false);
+                // Memory pipelines are booked in order of time.
+                Work::Transfer(_) if now > origin => break,
+                Work::Transfer(transfer) => {
+                    let room = wave.room_on_counters(transfer.path, *counter_limits);
+                    if room.0 > now {
+                        now = wave.hold(step, now, room, tally);
+                        break;
+                    }
+                    let is_scalar = transfer.path == Path::Scalar;
+                    let issued = if is_scalar { alus.book(Alu::Scalar, origin, now, step.busy) } else { now };
+                    let request = Request { transfer, busy: step.busy, now: issued, slot };
+                    let accepted = self.pipelines.take(request, wave, chip, memory.port(self.index));
+                    now = wave.hold(step, now, accepted, tally);
                 }
-                (accepted, Stall::MemoryQueue)
+                Work::Wait { vm, lgkm } => now = wave.hold(step, now, wave.end_of_wait(vm, lgkm), tally),
+                Work::Barrier => return self.arrive(slot, now, shared),
+                Work::Idle => {}
             }
+            now = wave.pass(step, now, chip);
         }
+        self.agenda.set(slot, now);
     }
 
     fn arrive(&mut self, slot: usize, now: u64, shared: &mut Shared) {
-        let tenant = self.slots[slot].tenant;
+        let tenant = self.slots[slot].tenant as usize;
         self.slots[slot].arrived = now;
+        self.tenants[tenant].last_arrival = now.max(self.tenants[tenant].last_arrival);
         self.tenants[tenant].at_barrier |= 1 << slot;
         self.agenda.clear(slot);
         self.open_barrier(tenant, now, shared);
@@ -284,7 +163,8 @@ impl ComputeUnit {
         if tenant.at_barrier != tenant.live {
             return;
         }
-        let opens = now + if tenant.slots.len() > 1 { shared.chip.delays.barrier.into() } else { 0 };
+        let opens = now.max(tenant.last_arrival)
+            + if tenant.slots.len() > 1 { shared.chip.delays.barrier.into() } else { 0 };
         for slot in lanes::each(std::mem::take(&mut tenant.at_barrier)) {
             let wave = &mut self.slots[slot];
             let step = &mut shared.feed.plans.steps[wave.step as usize];
@@ -298,7 +178,7 @@ impl ComputeUnit {
     fn resupply(&mut self, slot: usize, now: u64, shared: &mut Shared) -> Result<(), Halt> {
         if self.slots[slot].trace.unread() == 0 {
             self.slots[slot].trace.release();
-            self.run_ahead(self.slots[slot].tenant, shared)?;
+            self.run_ahead(self.slots[slot].tenant as usize, shared)?;
         }
         let wave = &mut self.slots[slot];
         wave.begin_block(shared.chip);
@@ -318,29 +198,29 @@ impl ComputeUnit {
         if !std::mem::replace(&mut tenant.has_started, true) {
             tenant.group = Some(feed.start(tenant.index));
         }
-        let Some(group) = &mut tenant.group else { return Ok(()) };
+        let Some(group) = tenant.group else { return Ok(()) };
         let mut has_run = true;
         while std::mem::take(&mut has_run) {
             for (wave, &slot) in tenant.slots.iter().enumerate() {
-                let trace = &mut self.slots[slot].trace;
-                if group.waves[wave].status == Status::Ready && trace.has_room() {
+                let trace = &mut self.slots[usize::from(slot)].trace;
+                if feed.is_ready(group, wave) && trace.has_room() {
                     feed.extend(group, wave, trace)?;
                     has_run = true;
                 }
             }
         }
-        if let Some(group) = tenant.group.take_if(|group| group.is_over()) {
-            feed.recycle(group);
+        if feed.recycle(group) {
+            tenant.group = None;
         }
         Ok(())
     }
 
     fn retire(&mut self, slot: usize, now: u64, shared: &mut Shared) {
-        let Slot { tenant, span, .. } = self.slots[slot];
+        let (wave, tenant) = (&self.slots[slot], self.slots[slot].tenant as usize);
         self.agenda.clear(slot);
         self.occupied &= !(1 << slot);
         self.tenants[tenant].live &= !(1 << slot);
-        shared.tally.add_wave(Span { end: now, ..span }, self.tenants[tenant].live == 0);
+        shared.tally.add_wave(wave.started..now, &wave.span, self.tenants[tenant].live == 0);
         self.open_barrier(tenant, now, shared);
         self.start_group(now, shared);
     }
@@ -360,15 +240,18 @@ impl ComputeUnit {
         let index = shared.feed.take_index();
         (self.tenants[vacant].index, self.tenants[vacant].has_started) = (index, false);
         self.tenants[vacant].slots.clear();
-        let ticks = Throttle::ticks(1.0 / shared.chip.waves_per_cycle);
+
         for wave in 0..occupancy.waves_per_group {
             let slot = self.take_slot();
-            let sent = shared.dispatcher.serve(shared.memory.window, now, ticks);
+            let sent = shared.dispatcher.send(wave, shared.memory.window, now);
             let start = turn_of(slot, sent + u64::from(delays.launch));
-            let span = Span { unit: self.index, slot: slot as u32, group: index, wave, start, end: start };
             let place = &mut self.slots[slot];
-            (place.tenant, place.span, place.last_step) = (vacant, span, NO_STEP);
-            self.tenants[vacant].slots.push(slot);
+            (place.tenant, place.started, place.last_step) = (vacant as u32, start, NO_STEP);
+            if shared.tally.timeline.is_some() {
+                place.span =
+                    Span { unit: self.index, slot: slot as u32, group: index, wave, start, end: start };
+            }
+            self.tenants[vacant].slots.push(slot as u8);
             self.tenants[vacant].live |= 1 << slot;
             self.agenda.set(slot, start);
         }

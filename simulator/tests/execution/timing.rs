@@ -24,7 +24,7 @@ fn launch(groups: u32, waves: u32) -> Launch {
 }
 
 fn on(chip: Chip, launch: Launch) -> Launch {
-    Launch { timing: Some(Request { chip: Some(chip), timeline: true }), ..launch }
+    Launch { timing: Some(Request { chip: Some(chip), timeline: true, is_warm: false }), ..launch }
 }
 
 /// Instructions are separated by `|`.
@@ -41,7 +41,7 @@ fn timing(code: &str, launch: Launch) -> Timing {
 fn cost(setup: &str, body: &str, waves: u32) -> u64 {
     let cycles =
         |count| timing(&format!("{setup}|.rept {count}|{body}|.endr|s_endpgm"), launch(1, waves)).cycles;
-    (cycles(24) - cycles(8)) / 16
+    (cycles(32) - cycles(16)) / 16
 }
 
 fn stall(timing: &Timing, cause: Stall) -> u64 {
@@ -129,6 +129,56 @@ fn coalescing_and_l1_banks_decide_the_rate_of_loads() {
 }
 
 #[test]
+fn a_hit_waits_behind_the_miss_of_another_wave() {
+    let waited = |other: &str| {
+        let code = format!(
+            "v_mov_b32 v1, 0|global_load_dword v2, v1, s[0:1]|s_waitcnt 0|v_readfirstlane_b32 s2, v0|s_barrier|\
+             s_cmp_eq_u32 s2, 0|s_cbranch_scc1 first|{other}|s_endpgm|first:|global_load_dword v2, v1, s[0:1]|s_waitcnt 0"
+        );
+        timing(&code, launch(1, 2)).lines.last().unwrap().stall_cycles
+    };
+    assert!(waited("s_nop 0") < 132 && waited("global_load_dword v2, v1, s[0:1] offset:1024") > 500);
+}
+
+#[test]
+fn a_warm_run_finds_its_data_in_the_shared_caches_but_not_its_results() {
+    let code = "s_load_dword s2, s[0:1], 0|s_waitcnt 0|s_cmp_eq_u32 s2, 0|s_cbranch_scc1 fresh|s_sleep 99|fresh:|\
+                v_mov_b32 v1, 0|v_mov_b32 v2, 1|global_store_dword v1, v2, s[0:1]";
+    let [cold, warm] = [false, true].map(|is_warm| {
+        timing(code, Launch { timing: Some(Request { is_warm, ..Request::default() }), ..launch(1, 1) })
+    });
+    assert_eq!(cold.cycles - warm.cycles, 540 - 264);
+    let dram = |timing: &Timing| timing.units.iter().find(|(name, _)| name == "DRAM").unwrap().1;
+    assert!(dram(&warm) > 0.0, "the store is written back again");
+}
+
+#[test]
+fn the_dispatcher_limits_waves_and_work_groups() {
+    let cycles = |waves| {
+        let chip = chip("waves_per_cycle: 0.25, groups_per_cycle: 0.125");
+        timing("s_endpgm", on(chip, launch(200, waves))).cycles.div_ceil(50) / 2
+    };
+    assert_eq!([1, 2, 4].map(cycles), [16, 16, 32]);
+}
+
+#[test]
+fn a_run_of_instructions_shares_its_wait_for_the_alu() {
+    let lines = timing("v_mov_b32 v1, v0|v_rcp_f32 v1, v0|v_mov_b32 v1, v0", launch(1, 16)).lines;
+    let [first, slow, last] = [0, 1, 2].map(|index| lines[index].stall_cycles);
+    assert!(first > 0 && slow.abs_diff(4 * first) < 6 && last.abs_diff(first) < 2, "{lines:?}");
+}
+
+#[test]
+fn a_chip_file_needs_none_of_the_later_fields() {
+    let later = ["groups_per_cycle", "division", "bank_conflicts"];
+    let lines = include_str!("../../chips/tahiti.ron").lines();
+    let text: Vec<_> = lines.filter(|line| !later.iter().any(|field| line.contains(field))).collect();
+    let with_defaults =
+        Chip::parse(r#"(version: 1, name: "tahiti", like: "tahiti", l1: (bank_conflicts: true))"#);
+    assert_eq!(Chip::parse(&text.join("\n")).unwrap(), with_defaults.unwrap());
+}
+
+#[test]
 fn dram_bandwidth_bounds_a_stream() {
     let code = "v_lshlrev_b32 v1, 4, v0|.rept 32|global_load_dwordx4 v[4:7], v1, s[0:1]|v_add_u32 v1, 1024, v1|.endr";
     let one_byte_a_cycle = chip("clock_mhz: 1000, dram: (read_gb_per_s: 1)");
@@ -183,6 +233,7 @@ fn meeting(groups: u32) -> String {
 fn work_groups_can_wait_for_each_other_if_they_all_fit() {
     let small = |groups| Launch {
         max_steps: Some(4000),
+        threads: Some(1),
         ..on(chip("compute_units: 2, capacity: (waves: 1)"), launch(groups, 1))
     };
     let fits = report(&meeting(8), small(8));
@@ -206,7 +257,7 @@ fn checks_still_report() {
 
 #[test]
 fn random_programs_account_for_every_cycle_alike_at_each_level() {
-    const POOL: [&str; 16] = [
+    const POOL: [&str; 17] = [
         "v_add_f32 v2, v0, v0",
         "v_sqrt_f32 v2, v0",
         "v_cmp_gt_u32 vcc, 20, v0",
@@ -222,13 +273,14 @@ fn random_programs_account_for_every_cycle_alike_at_each_level() {
         "global_store_dword v1, v0, s[0:1]",
         "global_atomic_add v1, v0, s[0:1]",
         "buffer_wbinvl1",
+        "flat_load_dword v2, v[6:7]",
         "v_mfma_f32_4x4x1f32 a[0:3], v0, v0, a[0:3]",
     ];
     let mut random = Xoshiro256PlusPlus::seed_from_u64(7);
     for _ in 0..6 {
         let body: Vec<&str> = (0..20).map(|_| *POOL.choose(&mut random).unwrap()).collect();
         let code = format!(
-            "v_mul_u32_u24 v1, 24, v0|s_mov_b32 s2, 5|top:|{}|s_sub_u32 s2, s2, 1|s_cbranch_scc0 top",
+            "v_mul_u32_u24 v1, 24, v0|v_add_u32 v6, s0, v1|v_mov_b32 v7, s1|s_mov_b32 s2, 5|top:|{}|s_sub_u32 s2, s2, 1|s_cbranch_scc0 top",
             body.join("|")
         );
         let launch = on(chip("compute_units: 2, capacity: (waves: 1)"), launch(5, random.random_range(1..4)));

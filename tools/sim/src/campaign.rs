@@ -73,8 +73,8 @@ pub struct Setup {
 impl Setup {
     /// For a command that has no use for cycles.
     pub fn new(options: LaunchOptions, files: &[PathBuf]) -> Result<Setup, Failure> {
-        if options.timing || options.chip.is_some() {
-            return Err("--timing and --chip are options of `sim run`, `check` and `diff` only"
+        if options.timing || options.warm || options.chip.is_some() {
+            return Err("--timing, --chip and --warm are options of `sim run`, `check` and `diff` only"
                 .to_string()
                 .into());
         }

@@ -11,10 +11,10 @@ use simulator::timing::{Span, Timeline};
 
 use crate::timing::stall_names;
 
-/// Orders slots by SIMD. Like process numbers it starts at 1, since viewers treat 0 as special.
+/// Orders slots by SIMD. Viewers treat 0 as special, and take a thread that has a process's number for its main one.
 fn thread(span: &Span) -> u32 {
     let (simd, slot) = span.place();
-    100 * (span.unit + 1) + 20 * simd + slot
+    100_000 + 100 * span.unit + 20 * simd + slot
 }
 
 pub fn write(mut out: impl Write, timeline: &Timeline, clock_mhz: u32, program: &Program) -> io::Result<()> {

@@ -107,7 +107,7 @@ impl fmt::Display for Ranking {
             )?;
         }
         if self.untimed > 0 {
-            writeln!(f, "{} could not be timed in both versions", counted(self.untimed, "function"))?;
+            writeln!(f, "{} could not be compared or timed", counted(self.untimed, "function"))?;
         }
         Ok(())
     }

@@ -50,7 +50,11 @@ pub(crate) fn limit_names(limit: Limit) -> (&'static str, &'static str) {
 }
 
 fn percent(share: f64) -> String {
-    if share > 0.0 && share < 0.005 { "<1%".into() } else { format!("{:.0}%", 100.0 * share) }
+    match share {
+        ..0.005 if share > 0.0 => "<1%".into(),
+        0.995..1.0 => ">99%".into(),
+        _ => format!("{:.0}%", 100.0 * share),
+    }
 }
 
 fn duration(seconds: f64) -> String {

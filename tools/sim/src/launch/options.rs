@@ -95,6 +95,9 @@ pub struct LaunchOptions {
     /// The chip to time, built in or as a RON file; implies --timing [default: by the processor]
     #[arg(long, value_name = "NAME|FILE")]
     pub chip: Option<PathBuf>,
+    /// Time it as if it had just run before, and left its data in the shared caches; implies --timing
+    #[arg(long)]
+    pub warm: bool,
     /// Shift what hardware only approximates (v_rcp, v_sqrt, v_sin...) by an ulp
     #[arg(long)]
     pub approximate_ulp: bool,
@@ -110,11 +113,11 @@ impl LaunchOptions {
     pub fn timing_request(&self) -> Result<Option<timing::Request>, Failure> {
         let chip = match (&self.chip, &self.mcpu) {
             (Some(chip), _) => Some(crate::timing::load_chip(chip)?),
-            _ if !self.timing => return Ok(None),
+            _ if !self.timing && !self.warm => return Ok(None),
             (None, Some(Chip::Known(_, name))) => timing::Chip::built_in(name),
             (None, _) => None,
         };
-        Ok(Some(timing::Request { chip, timeline: false }))
+        Ok(Some(timing::Request { chip, timeline: false, is_warm: self.warm }))
     }
 
     /// Those of the arguments and of the expected results.
@@ -155,6 +158,7 @@ impl LaunchOptions {
             global_races: self.global_races || file.global_races,
             timing: self.timing || file.timing,
             chip: self.chip.or(file.chip),
+            warm: self.warm || file.warm,
             approximate_ulp: self.approximate_ulp || file.approximate_ulp,
             simd: self.simd.or(file.simd),
             ..file

@@ -89,7 +89,7 @@ fn passage(spec: &'static Spec, target: &Target, width: usize) -> Vec<Line> {
     add("lanes", vec![lanes(spec).into()]);
     add("aliases", vec![spec.aliases.join(", ")]);
     add("chips", vec![chips(spec)]);
-    add("cost", vec![cost(spec.cost, target)]);
+    add("cost", vec![cost(spec, target)]);
     let format = format!("{:?}", spec.format).to_uppercase();
     add(
         "encoding",
@@ -191,8 +191,8 @@ fn chips(spec: &Spec) -> String {
     runs.collect::<Vec<_>>().join(", ")
 }
 
-fn cost(cost: Cost, target: &Target) -> String {
-    let unit = match cost {
+fn cost(spec: &Spec, target: &Target) -> String {
+    let unit = match spec.cost {
         Cost::Internal => "needs no execution unit",
         Cost::Branch => "the branch unit; more if it is taken",
         Cost::Message => "a message to hardware outside the compute unit",
@@ -209,6 +209,6 @@ fn cost(cost: Cost, target: &Target) -> String {
         Cost::Export => "the export unit; counted by expcnt",
         _ => "the vector ALU, however few lanes are on",
     };
-    let cycles = Chip::for_target(target).vector_cycles(cost);
+    let cycles = Chip::for_target(target).vector_cycles(spec);
     cycles.map_or(unit.into(), |cycles| format!("on {}, {cycles} cycles of {unit}", target.name))
 }
