@@ -22,6 +22,7 @@ mod abi;
 mod alu;
 mod check;
 mod dispatch;
+mod fuse;
 #[doc(hidden)]
 pub mod graphics;
 mod hang;

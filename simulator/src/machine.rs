@@ -119,8 +119,9 @@ pub(crate) fn run_block(wave: &mut Wave, block: &mut Block, env: &mut Env) {
     if env.tracks_garbage && !block.summary.admit(&mut wave.shadow, wave.registers.exec()) {
         return undefined::run_carefully(wave, block, 0, env);
     }
-    if let Outcome::Interrupted(distance) = op::run(wave, &block.short.ops, env) {
-        let resume = block.short.resume[block.short.ops.len() - distance.get()];
+    let short = block.quickest(wave, env.host);
+    if let Outcome::Interrupted(distance) = op::run(wave, &short.ops, env) {
+        let resume = short.resume[short.ops.len() - distance.get()];
         undefined::run_carefully(wave, block, resume.into(), env);
     }
 }

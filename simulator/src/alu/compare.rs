@@ -2,7 +2,9 @@
 
 use super::format::{F16, Float};
 use super::kernel::{Flush, Kernel, Rule, frequent, lanewise};
-use super::value::{Flag, Halves, Imm, Value};
+use super::number::{Number, Truth};
+use super::value::{Flag, Halves, Imm};
+use crate::fuse::{Primitive, fusable};
 
 /// For a name such as `nlt_f32`: the kernel, and whether its two operands must be swapped.
 pub fn kernel(name: &str) -> Option<(Kernel, bool)> {
@@ -22,29 +24,33 @@ pub fn kernel(name: &str) -> Option<(Kernel, bool)> {
 }
 
 #[inline(always)]
-fn unless(Imm(inverted): Imm, holds: bool) -> Flag {
-    Flag(holds != (inverted != 0))
+fn unless<T: Truth>(Imm(inverted): Imm, holds: T) -> Flag<T> {
+    Flag(holds ^ (inverted != 0))
 }
 
 fn never() -> Kernel {
     lanewise(|inverted| unless(inverted, false))
 }
 
-fn equal<T: Value + Eq>() -> Kernel {
-    frequent(|a: T, b: T, inverted| unless(inverted, a == b))
+fn equal<T: Primitive + Number<Truth = bool>>() -> Kernel {
+    fusable!(frequent, |a: T, b: T, inverted: Imm| unless(inverted, a.equals(b)))
 }
 
-fn less<T: Value + Ord>() -> Kernel {
-    frequent(|a: T, b: T, inverted| unless(inverted, a < b))
+fn less<T: Primitive + Number<Truth = bool>>() -> Kernel {
+    fusable!(frequent, |a: T, b: T, inverted: Imm| unless(inverted, a.is_below(b)))
 }
 
 fn equal_wide() -> Kernel {
-    lanewise(|a: Halves, b: Halves, inverted| unless(inverted, (a.low == b.low) & (a.high == b.high)))
+    fusable!(lanewise, |a: Halves, b: Halves, inverted: Imm| unless(
+        inverted,
+        a.low.equals(b.low) & a.high.equals(b.high)
+    ))
 }
 
 fn less_wide<const SIGN: u32>() -> Kernel {
-    lanewise(|a: Halves, b: Halves, inverted| {
-        unless(inverted, (a.high ^ SIGN < b.high ^ SIGN) | (a.high == b.high) & (a.low < b.low))
+    fusable!(lanewise, |a: Halves, b: Halves, inverted: Imm| {
+        let is_high_below = (a.high ^ SIGN).is_below(b.high ^ SIGN);
+        unless(inverted, is_high_below | a.high.equals(b.high) & a.low.is_below(b.low))
     })
 }
 
@@ -71,9 +77,9 @@ fn float<F: Float>(predicate: &str) -> Option<(Kernel, bool)> {
     };
     let kernel = match positive {
         "f" => never(),
-        "lt" | "gt" => frequent(|a: F, b: F, inverted| unless(inverted, a.wide() < b.wide())),
-        "le" | "ge" => frequent(|a: F, b: F, inverted| unless(inverted, a.wide() <= b.wide())),
-        "eq" => lanewise(|a: F, b: F, inverted| unless(inverted, a.wide() == b.wide())),
+        "lt" | "gt" => less::<F>(),
+        "le" | "ge" => fusable!(frequent, |a: F, b: F, inverted: Imm| unless(inverted, a.is_at_most(b))),
+        "eq" => fusable!(lanewise, |a: F, b: F, inverted: Imm| unless(inverted, a.equals(b))),
         "lg" => {
             lanewise(|a: F, b: F, inverted| unless(inverted, (a.wide() < b.wide()) | (a.wide() > b.wide())))
         }

@@ -5,19 +5,21 @@ use rustc_apfloat::Round;
 use super::format::{F16, Float, FloatFormat, Mode};
 use super::integer::pack;
 use super::kernel::{Flush, Kernel, arithmetic, lanewise, serial};
+use super::number::{Integer, Word, choose};
 use super::rounding::{Directed, Nearest, Rounding};
 use super::value::{Control, Imm, Value};
+use crate::fuse::{Primitive, fusable};
 
 /// The kernel for a mnemonic without its `v_`.
 pub fn kernel(name: &str, mode: Mode) -> Option<Kernel> {
     let byte = |index: u32| {
-        lanewise(|a: u32, Imm(by)| (a >> (by & 31) & 0xff) as i32 as f32)
+        fusable!(lanewise, |a: u32, by: Imm| (a >> (by.0 & 31) & 0xff).cast_signed().to_single())
             .with(8 * index)
             .reading(0, 0xff << (8 * index))
     };
     Some(match name {
-        "cvt_f32_i32" => to_float::<i32, f32>(mode),
-        "cvt_f32_u32" => to_float::<u32, f32>(mode),
+        "cvt_f32_i32" => to_single::<i32>(mode),
+        "cvt_f32_u32" => to_single::<u32>(mode),
         "cvt_f32_f64" => to_float::<f64, f32>(mode),
         "cvt_f16_i16" => to_float::<i16, F16>(mode),
         "cvt_f16_u16" => to_float::<u16, F16>(mode),
@@ -34,8 +36,8 @@ pub fn kernel(name: &str, mode: Mode) -> Option<Kernel> {
         "cvt_f32_ubyte3" => byte(3),
         "cvt_off_f32_i4" => lanewise(|a: i32| (a << 28 >> 28) as f32 / 16.0).reading(0, 0xf),
 
-        "cvt_i32_f32" => lanewise(signed).flush(Flush::Never),
-        "cvt_u32_f32" => lanewise(unsigned).flush(Flush::Never),
+        "cvt_i32_f32" => fusable!(lanewise, |a: f32| signed_bits(a.to_bits())).flush(Flush::Never),
+        "cvt_u32_f32" => fusable!(lanewise, |a: f32| unsigned_bits(a.to_bits())).flush(Flush::Never),
         "cvt_i32_f64" => lanewise(|a: f64| truncate(a, i32::MIN.into(), i32::MAX.into()) as i32),
         "cvt_u32_f64" => lanewise(|a: f64| truncate(a, 0.0, u32::MAX.into())),
         "cvt_i16_f16" => lanewise(|a: F16| signed(a.to_f32()).clamp(-0x8000, 0x7fff) as i16),
@@ -67,12 +69,23 @@ pub fn half_of_pair(name: &str, mode: Mode) -> Option<Kernel> {
     })
 }
 
+fn narrowed<A: Value + Into<f64>, F: Float, R: Rounding>(mode: Mode) -> Kernel {
+    R::kernel(|a: A, mode| R::narrow::<F>(a.into(), mode)).with(mode.0)
+}
+
 fn to_float<A: Value + Into<f64>, F: Float>(mode: Mode) -> Kernel {
-    fn kernel<A: Value + Into<f64>, F: Float, R: Rounding>() -> Kernel {
-        R::kernel(|a: A, mode| R::narrow::<F>(a.into(), mode))
+    if mode.rounds_plainly(F::FORMAT) {
+        narrowed::<A, F, Nearest>(mode)
+    } else {
+        narrowed::<A, F, Directed>(mode)
     }
-    if mode.rounds_plainly(F::FORMAT) { kernel::<A, F, Nearest>() } else { kernel::<A, F, Directed>() }
-        .with(mode.0)
+}
+
+fn to_single<A: Primitive + Integer<Single = f32> + Into<f64>>(mode: Mode) -> Kernel {
+    match mode.rounds_plainly(FloatFormat::F32) {
+        true => fusable!(lanewise, |a: A| a.to_single()),
+        false => narrowed::<A, f32, Directed>(mode),
+    }
 }
 
 /// Rounds to nearest even.
@@ -85,20 +98,24 @@ pub fn to_bf16(a: f32) -> u16 {
 
 /// Saturates, with 0 for NaN. The `as` operator does the same, but is not vectorised.
 #[inline(always)]
-fn unsigned(a: f32) -> u32 {
-    let exponent = a.biased_exponent() - 127;
-    let top_aligned = a.to_bits() << 8 | 1 << 31;
-    match a {
-        4_294_967_296.0.. => u32::MAX,
-        1.0.. => top_aligned.wrapping_shr((31 - exponent) as u32),
-        _ => 0,
-    }
+fn unsigned_bits<W: Word>(single: W) -> W {
+    let bits = |value: f32| W::of(value.to_bits().into());
+    let is_from = |low: f32| single.minus(bits(low)).is_at_most(bits(f32::INFINITY).minus(bits(low)));
+    let top_aligned = single << 8 | W::of(1 << 31);
+    let whole = top_aligned >> (W::of(127 + 31).minus(single >> 23) & W::of(31));
+    choose(is_from(4_294_967_296.0), W::of(!0), choose(is_from(1.0), whole, W::of(0)))
+}
+
+#[inline(always)]
+fn signed_bits<W: Word>(single: W) -> W {
+    let (sign, largest) = (W::of(1 << 31), W::of(i32::MAX as u64));
+    let magnitude = unsigned_bits(single & largest);
+    choose(single.is_below(sign), magnitude.lesser(largest), W::of(0).minus(magnitude.lesser(sign)))
 }
 
 #[inline(always)]
 fn signed(a: f32) -> i32 {
-    let magnitude = unsigned(a.abs());
-    if a < 0.0 { magnitude.min(1 << 31).wrapping_neg() as i32 } else { magnitude.min(i32::MAX as u32) as i32 }
+    signed_bits(a.to_bits()).cast_signed()
 }
 
 /// The low 32 bits of a number clamped to a range, with 0 for NaN.

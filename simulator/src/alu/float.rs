@@ -57,10 +57,6 @@ fn add_flushed<F: Float, R: Rounding>(product: F, c: F, mode: Mode) -> F {
 
 fn rounded<F: Float, R: Rounding>(stem: &str) -> Option<Kernel> {
     Some(match stem {
-        "add" => R::frequent(R::add::<F>),
-        "sub" => R::frequent(|a: F, b: F, mode| R::add(a, b.negated(), mode)),
-        "mul" => R::frequent(R::mul::<F>),
-        "fma" => R::frequent(R::fma::<F>),
         "mad" if const { !matches!(F::FORMAT, FloatFormat::F64) } => R::kernel(|a: F, b: F, c: F, mode| {
             add_flushed::<F, R>(R::mul(a.flushed(), b.flushed(), mode), c, mode)
         })
@@ -79,7 +75,7 @@ fn rounded<F: Float, R: Rounding>(stem: &str) -> Option<Kernel> {
             let is_unlit = b.is_nan() || b <= f32::MIN || c.is_nan() || c <= 0.0;
             if is_unlit { f32::MIN } else { legacy_mul::<f32, R>(a, b, mode) }
         }),
-        _ => return divide::kernel::<F, R>(stem),
+        _ => return R::basic::<F>(stem).or_else(|| divide::kernel::<F, R>(stem)),
     })
 }
 

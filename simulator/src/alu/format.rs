@@ -3,7 +3,9 @@
 use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingSub};
 use rustc_apfloat::{FloatConvert, Round, StatusAnd, ieee};
 
+use super::number::{Integer, Number, choose};
 use super::value::{Imm, Value, Written};
+use crate::fuse::Primitive;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FloatFormat {
@@ -52,6 +54,12 @@ impl FloatFormat {
     #[inline(always)]
     pub const fn is_nan(self, bits: u64) -> bool {
         bits & (self.sign() - 1) > self.infinity()
+    }
+
+    /// The bits of a number, or of a zero with its sign if it is denormal.
+    #[inline(always)]
+    pub fn flushed<I: Integer>(self, bits: I) -> I {
+        choose((bits & I::of(self.infinity())).is_nonzero(), bits, bits & I::of(self.sign()))
     }
 
     /// A NaN of this format, quieted, with its sign and the top of its payload.
@@ -134,9 +142,9 @@ impl Value for Mode {
 
 /// Sums, products, quotients and roots are computed in f64 and rounded again, which for the narrower
 /// formats is known to give the correctly rounded result. The host compiler then narrows them.
-pub trait Float: Written {
+pub trait Float: Written + Number<Truth = bool> + Primitive {
     const FORMAT: FloatFormat;
-    type Raw: PrimInt + WrappingAdd + WrappingSub + AsPrimitive<u64> + AsPrimitive<i32>;
+    type Raw: PrimInt + Integer + WrappingAdd + WrappingSub + AsPrimitive<u64> + AsPrimitive<i32>;
     type Soft: rustc_apfloat::Float;
 
     fn raw(self) -> Self::Raw;
@@ -206,8 +214,7 @@ pub trait Float: Written {
 
     #[inline(always)]
     fn flushed(self) -> Self {
-        let is_tiny = self.raw() & Self::constant(Self::FORMAT.infinity()) == Self::constant(0);
-        if is_tiny { Self::from_raw(self.sign()) } else { self }
+        Self::from_raw(Self::FORMAT.flushed(self.raw()))
     }
 
     #[inline(always)]

@@ -1,9 +1,11 @@
 //! Vector integer and bit operations.
 
-use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingMul, WrappingSub};
+use num_traits::{AsPrimitive, PrimInt};
 
 use super::kernel::{Kernel, Shape, frequent, lanewise, serial};
+use super::number::{Integer, Number, Word, choose};
 use super::value::{Control, Halves, I24, Imm, Shift16, Shift32, Shift64, U24, Written};
+use crate::fuse::{Primitive, fusable};
 
 /// The kernel for a mnemonic without its `v_`. Operands of `rev` forms have been swapped already.
 pub fn kernel(name: &str, has_carry: bool) -> Option<Kernel> {
@@ -24,21 +26,34 @@ pub fn kernel(name: &str, has_carry: bool) -> Option<Kernel> {
 }
 
 #[inline(always)]
-pub fn add_with_carry(a: u32, b: u32, carry: bool) -> (u32, bool) {
-    let partial = a.wrapping_add(b);
-    let sum = partial.wrapping_add(carry.into());
-    (sum, (partial < a) | (sum < partial))
+pub fn add<W: Word>(a: W, b: W) -> (W, W::Truth) {
+    let sum = a.plus(b);
+    (sum, sum.is_below(a))
 }
 
 #[inline(always)]
-pub fn sub_with_borrow(a: u32, b: u32, borrow: bool) -> (u32, bool) {
-    let partial = a.wrapping_sub(b);
-    (partial.wrapping_sub(borrow.into()), (a < b) | (partial < borrow.into()))
+pub fn subtract<W: Word>(a: W, b: W) -> (W, W::Truth) {
+    (a.minus(b), a.is_below(b))
 }
 
 #[inline(always)]
-pub fn mul_high_unsigned(a: u32, b: u32) -> u32 {
-    ((u64::from(a) * u64::from(b)) >> 32) as u32
+pub fn add_with_carry<W: Word>(a: W, b: W, carry: W::Truth) -> (W, W::Truth) {
+    let (partial, first) = add(a, b);
+    let (sum, second) = add(partial, W::one_if(carry));
+    (sum, first | second)
+}
+
+#[inline(always)]
+pub fn sub_with_borrow<W: Word>(a: W, b: W, borrow: W::Truth) -> (W, W::Truth) {
+    let (partial, first) = subtract(a, b);
+    let (difference, second) = subtract(partial, W::one_if(borrow));
+    (difference, first | second)
+}
+
+/// `old`, with the low bits of `new` in the place of a mask's one run of bits.
+#[inline(always)]
+pub fn inserted<W: Word>(new: W, old: W, Imm(mask): Imm) -> W {
+    old & !W::of(mask.into()) | new << (mask.trailing_zeros() % 32) & W::of(mask.into())
 }
 
 #[inline(always)]
@@ -67,33 +82,42 @@ pub fn pack(low: u16, high: u16) -> u32 {
 }
 
 #[inline(always)]
-fn add_halves(a: Halves, b: Halves) -> (Halves, bool) {
-    let (low, carry) = add_with_carry(a.low, b.low, false);
+fn add_halves<W: Word>(a: Halves<W>, b: Halves<W>) -> (Halves<W>, W::Truth) {
+    let (low, carry) = add(a.low, b.low);
     let (high, carry) = add_with_carry(a.high, b.high, carry);
     (Halves { low, high }, carry)
 }
 
+#[inline(always)]
+fn product<W: Word>(a: W, b: W) -> Halves<W> {
+    Halves { low: a.times(b), high: a.high_product(b) }
+}
+
 pub fn sum() -> Kernel {
-    frequent(u32::wrapping_add)
+    fusable!(frequent, |a: u32, b: u32| a.plus(b))
 }
 
 pub fn wide_sum(has_carry: bool) -> Kernel {
-    if has_carry { lanewise(add_halves) } else { lanewise(|a, b| add_halves(a, b).0) }
+    match has_carry {
+        true => fusable!(lanewise, |a: Halves, b: Halves| add_halves(a, b)),
+        false => fusable!(lanewise, |a: Halves, b: Halves| add_halves(a, b).0),
+    }
 }
 
 fn with_carry(name: &str) -> Option<Kernel> {
     let kernel = match name {
         "add_co_u32" | "add_u32" | "add_i32" => {
-            lanewise(|a: u32, b: u32| add_with_carry(a, b, false)).shape(Shape::Add)
+            fusable!(lanewise, |a: u32, b: u32| add(a, b)).shape(Shape::Add)
         }
-        "sub_co_u32" | "sub_u32" | "sub_i32" => {
-            lanewise(|a: u32, b: u32| sub_with_borrow(a, b, false)).cancels()
+        "sub_co_u32" | "sub_u32" | "sub_i32" => fusable!(lanewise, |a: u32, b: u32| subtract(a, b)).cancels(),
+        "addc_co_u32" | "addc_u32" => {
+            fusable!(lanewise, |a: u32, b: u32, carry: bool| add_with_carry(a, b, carry))
+                .shape(Shape::AddCarry)
         }
-        "addc_co_u32" | "addc_u32" => lanewise(add_with_carry).shape(Shape::AddCarry),
-        "subb_co_u32" | "subb_u32" => lanewise(sub_with_borrow).cancels(),
-        "mad_u64_u32" => lanewise(|a: u32, b: u32, c: Halves| {
-            add_halves(Halves { low: a.wrapping_mul(b), high: mul_high_unsigned(a, b) }, c)
-        }),
+        "subb_co_u32" | "subb_u32" => {
+            fusable!(lanewise, |a: u32, b: u32, borrow: bool| sub_with_borrow(a, b, borrow)).cancels()
+        }
+        "mad_u64_u32" => fusable!(lanewise, |a: u32, b: u32, c: Halves| add_halves(product(a, b), c)),
         // The flag is bit 64 of the signed sum.
         "mad_i64_i32" => lanewise(|a: i32, b: i32, c: i64| {
             let product = i64::from(a) * i64::from(b);
@@ -104,43 +128,44 @@ fn with_carry(name: &str) -> Option<Kernel> {
     Some(kernel.carries())
 }
 
-fn wrapping<T: Written + WrappingAdd + WrappingSub + WrappingMul>(stem: &str) -> Option<Kernel> {
+fn wrapping<T: Written + Primitive + Integer>(stem: &str) -> Option<Kernel> {
     let kernel = match stem {
-        "add" => frequent(|a: T, b: T| a.wrapping_add(&b)),
-        "sub" => frequent(|a: T, b: T| a.wrapping_sub(&b)).cancels(),
-        "mul_lo" => frequent(|a: T, b: T| a.wrapping_mul(&b)),
-        "mad" => lanewise(|a: T, b: T, c: T| a.wrapping_mul(&b).wrapping_add(&c)),
+        "add" => fusable!(frequent, |a: T, b: T| a.plus(b)),
+        "sub" => fusable!(frequent, |a: T, b: T| a.minus(b)).cancels(),
+        "mul_lo" => fusable!(frequent, |a: T, b: T| a.times(b)),
+        "mad" => fusable!(lanewise, |a: T, b: T, c: T| a.times(b).plus(c)),
         _ => return None,
     };
     Some(kernel.carries())
 }
 
-fn ordered<T: Written + Ord>(stem: &str) -> Option<Kernel> {
+fn ordered<T: Written + Primitive + Integer>(stem: &str) -> Option<Kernel> {
     Some(match stem {
-        "min" => frequent(|a: T, b: T| a.min(b)),
-        "max" => frequent(|a: T, b: T| a.max(b)),
-        "min3" => lanewise(|a: T, b: T, c: T| a.min(b).min(c)),
-        "max3" => lanewise(|a: T, b: T, c: T| a.max(b).max(c)),
-        "med3" => lanewise(|a: T, b: T, c: T| a.min(b).max(a.max(b).min(c))),
+        "min" => fusable!(frequent, |a: T, b: T| a.lesser(b)),
+        "max" => fusable!(frequent, |a: T, b: T| a.greater(b)),
+        "min3" => fusable!(lanewise, |a: T, b: T, c: T| a.lesser(b).lesser(c)),
+        "max3" => fusable!(lanewise, |a: T, b: T, c: T| a.greater(b).greater(c)),
+        "med3" => fusable!(lanewise, |a: T, b: T, c: T| a.lesser(b).greater(a.greater(b).lesser(c))),
         _ => return None,
     })
 }
 
 fn sums(name: &str) -> Option<Kernel> {
     Some(match name {
-        "add3_u32" => frequent(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
-        "xad_u32" => lanewise(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
-        "lshl_add_u32" => frequent(|a: u32, by: Shift32, c: u32| (a << by.0).wrapping_add(c)),
-        "add_lshl_u32" => lanewise(|a: u32, b: u32, by: Shift32| a.wrapping_add(b) << by.0),
+        "add3_u32" => fusable!(frequent, |a: u32, b: u32, c: u32| a.plus(b).plus(c)),
+        "xad_u32" => fusable!(lanewise, |a: u32, b: u32, c: u32| (a ^ b).plus(c)),
+        "lshl_add_u32" => fusable!(frequent, |a: u32, by: Shift32, c: u32| (a << by.0).plus(c)),
+        "add_lshl_u32" => fusable!(lanewise, |a: u32, b: u32, by: Shift32| a.plus(b) << by.0),
         "lshl_add_u64" => {
-            lanewise(|a: Halves, by: Control<7>, c: Halves| {
+            fusable!(lanewise, |a: Halves, by: Control<7>, c: Halves| {
                 // Hardware takes a count that it does not support as 0.
-                add_halves(shift_left(a, if by.0 > 4 { 0 } else { by.0 }), c).0
+                let by = choose(by.0.is_at_most(Integer::of(4)), by.0, Integer::of(0));
+                add_halves(shift_left(a, by), c).0
             })
         }
-        "mul_u32_u24" => lanewise(|a: U24, b: U24| a.0.wrapping_mul(b.0)),
+        "mul_u32_u24" => fusable!(lanewise, |a: U24, b: U24| a.0.times(b.0)),
         "mul_i32_i24" => lanewise(|a: I24, b: I24| a.0.wrapping_mul(b.0)),
-        "mad_u32_u24" => lanewise(|a: U24, b: U24, c: u32| a.0.wrapping_mul(b.0).wrapping_add(c)),
+        "mad_u32_u24" => fusable!(lanewise, |a: U24, b: U24, c: u32| a.0.times(b.0).plus(c)),
         "mad_i32_i24" => lanewise(|a: I24, b: I24, c: i32| a.0.wrapping_mul(b.0).wrapping_add(c)),
         "mad_u32_u16" => lanewise(|a: u16, b: u16, c: u32| (u32::from(a) * u32::from(b)).wrapping_add(c)),
         "mad_i32_i16" => lanewise(|a: i16, b: i16, c: i32| (i32::from(a) * i32::from(b)).wrapping_add(c)),
@@ -149,27 +174,28 @@ fn sums(name: &str) -> Option<Kernel> {
 }
 
 #[inline(always)]
-fn shift_left(Halves { low, high }: Halves, by: u32) -> Halves {
-    let within = by % 32;
-    let (low, high) = (low << within, high << within | low >> 1 >> (31 - within));
-    if by < 32 { Halves { low, high } } else { Halves { low: 0, high: low } }
+fn shift_left<W: Word>(Halves { low, high }: Halves<W>, by: W) -> Halves<W> {
+    let (within, is_short) = (by & W::of(31), by.is_below(W::of(32)));
+    let (low, high) = (low << within, high << within | low >> 1 >> W::of(31).minus(within));
+    Halves { low: choose(is_short, low, W::of(0)), high: choose(is_short, high, low) }
 }
 
 /// `fill` is what comes in from above: zeros, or copies of the sign.
 #[inline(always)]
-fn shift_right(Halves { low, high }: Halves, by: u32, fill: u32) -> Halves {
-    let (low, high) = (funnel(high, low, by % 32), funnel(fill, high, by % 32));
-    if by < 32 { Halves { low, high } } else { Halves { low: high, high: fill } }
+fn shift_right<W: Word>(Halves { low, high }: Halves<W>, by: W, fill: W) -> Halves<W> {
+    let (within, is_short) = (by & W::of(31), by.is_below(W::of(32)));
+    let (low, high) = (funnel(high, low, within), funnel(fill, high, within));
+    Halves { low: choose(is_short, low, high), high: choose(is_short, high, fill) }
 }
 
 #[inline(always)]
-pub fn funnel(high: u32, low: u32, by: u32) -> u32 {
-    low >> by | high << 1 << (31 - by)
+pub fn funnel<W: Word>(high: W, low: W, by: W) -> W {
+    low >> by | high << 1 << W::of(31).minus(by)
 }
 
 #[inline(always)]
-fn ones(count: u32) -> u32 {
-    (1 << count) - 1
+fn ones<W: Word>(count: W) -> W {
+    (W::of(1) << count).minus(W::of(1))
 }
 
 #[inline(always)]
@@ -198,14 +224,14 @@ fn bits(name: &str) -> Option<Kernel> {
         "mov_b32" | "accvgpr_read_b32" | "accvgpr_write_b32" | "accvgpr_mov_b32" => super::stage::copy(),
         "mov_b64" => super::stage::copy_pair(),
         "cndmask_b32" => super::stage::select(),
-        "not_b32" => lanewise(|a: u32| !a),
-        "and_b32" => frequent(|a: u32, b: u32| a & b),
-        "or_b32" => frequent(|a: u32, b: u32| a | b),
-        "xor_b32" => frequent(|a: u32, b: u32| a ^ b),
-        "xnor_b32" => lanewise(|a: u32, b: u32| !(a ^ b)),
-        "or3_b32" => lanewise(|a: u32, b: u32, c: u32| a | b | c),
-        "and_or_b32" => lanewise(|a: u32, b: u32, c: u32| a & b | c),
-        "bfi_b32" => frequent(|mask: u32, a: u32, b: u32| mask & a | !mask & b),
+        "not_b32" => fusable!(lanewise, |a: u32| !a),
+        "and_b32" => fusable!(frequent, |a: u32, b: u32| a & b),
+        "or_b32" => fusable!(frequent, |a: u32, b: u32| a | b),
+        "xor_b32" => fusable!(frequent, |a: u32, b: u32| a ^ b),
+        "xnor_b32" => fusable!(lanewise, |a: u32, b: u32| !(a ^ b)),
+        "or3_b32" => fusable!(lanewise, |a: u32, b: u32, c: u32| a | b | c),
+        "and_or_b32" => fusable!(lanewise, |a: u32, b: u32, c: u32| a & b | c),
+        "bfi_b32" => fusable!(frequent, |mask: u32, a: u32, b: u32| mask & a | !mask & b),
         "bitop3_b32" => lanewise(truth_table),
         "bitop3_b16" => {
             lanewise(|a: u16, b: u16, c: u16, table| truth_table(a.into(), b.into(), c.into(), table) as u16)
@@ -214,17 +240,23 @@ fn bits(name: &str) -> Option<Kernel> {
         "lshl_b16" => lanewise(|a: u16, by: Shift16| a << by.0),
         "lshr_b16" => lanewise(|a: u16, by: Shift16| a >> by.0),
         "ashr_i16" => lanewise(|a: i16, by: Shift16| a >> by.0),
-        "lshl_b32" => frequent(|a: u32, by: Shift32| a << by.0),
-        "lshr_b32" => frequent(|a: u32, by: Shift32| a >> by.0),
-        "ashr_i32" => frequent(|a: i32, by: Shift32| a >> by.0),
-        "lshl_b64" => lanewise(|a: Halves, by: Shift64| shift_left(a, by.0)),
-        "lshr_b64" => lanewise(|a: Halves, by: Shift64| shift_right(a, by.0, 0)),
-        "ashr_i64" => lanewise(|a: Halves, by: Shift64| shift_right(a, by.0, (a.high as i32 >> 31) as u32)),
-        "lshl_or_b32" => lanewise(|a: u32, by: Shift32, c: u32| a << by.0 | c),
-        "alignbit_b32" => frequent(|high: u32, low: u32, by: Shift32| funnel(high, low, by.0)),
-        "alignbyte_b32" => lanewise(|high: u32, low: u32, by: Control<3>| funnel(high, low, 8 * by.0)),
-        "bfm_b32" => lanewise(|width: Shift32, at: Shift32| ones(width.0) << at.0),
-        "bfe_u32" => frequent(|a: u32, at: Shift32, width: Shift32| a >> at.0 & ones(width.0)),
+        "lshl_b32" => fusable!(frequent, |a: u32, by: Shift32| a << by.0),
+        "lshr_b32" => fusable!(frequent, |a: u32, by: Shift32| a >> by.0),
+        "ashr_i32" => fusable!(frequent, |a: i32, by: Shift32| a >> by.0),
+        "lshl_b64" => fusable!(lanewise, |a: Halves, by: Shift64| shift_left(a, by.0)),
+        "lshr_b64" => fusable!(lanewise, |a: Halves, by: Shift64| shift_right(a, by.0, Integer::of(0))),
+        "ashr_i64" => fusable!(lanewise, |a: Halves, by: Shift64| shift_right(
+            a,
+            by.0,
+            (a.high.cast_signed() >> 31).cast_unsigned()
+        )),
+        "lshl_or_b32" => fusable!(lanewise, |a: u32, by: Shift32, c: u32| a << by.0 | c),
+        "alignbit_b32" => fusable!(frequent, |high: u32, low: u32, by: Shift32| funnel(high, low, by.0)),
+        "alignbyte_b32" => {
+            fusable!(lanewise, |high: u32, low: u32, by: Control<3>| funnel(high, low, by.0 << 3))
+        }
+        "bfm_b32" => fusable!(lanewise, |width: Shift32, at: Shift32| ones(width.0) << at.0),
+        "bfe_u32" => fusable!(frequent, |a: u32, at: Shift32, width: Shift32| a >> at.0 & ones(width.0)),
         "bfe_i32" => lanewise(|a: i32, at: Shift32, width: Shift32| {
             (a >> at.0).unbounded_shl(32 - width.0).wrapping_shr(32 - width.0)
         }),
@@ -384,9 +416,9 @@ fn others(name: &str) -> Option<Kernel> {
         u16::from_le_bytes([low, high].map(|value| saturate::<T>(value.into()).as_()))
     }
     Some(match name {
-        "mul_hi_u32" => lanewise(mul_high_unsigned),
+        "mul_hi_u32" => fusable!(lanewise, |a: u32, b: u32| a.high_product(b)),
         "mul_hi_i32" => lanewise(mul_high_signed),
-        "mul_hi_u32_u24" => lanewise(|a: U24, b: U24| mul_high_unsigned(a.0, b.0)),
+        "mul_hi_u32_u24" => lanewise(|a: U24, b: U24| a.0.high_product(b.0)),
         "mul_hi_i32_i24" => lanewise(|a: I24, b: I24| mul_high_signed(a.0, b.0)),
         "ffbh_u32" => lanewise(leading_zeros::<u32>),
         "ffbl_b32" => lanewise(trailing_zeros::<u32>),

@@ -6,6 +6,7 @@ use fearless_simd::Simd;
 
 use super::format::FloatFormat;
 use super::value::{Bits, Returned, Value, Writable};
+use crate::fuse::Trace;
 use crate::lanes::{self, ALL_LANES, LANES};
 use crate::memory::Env;
 use crate::op::{self, Body, Handler, Host, NO_SOURCE, Op, Receivers};
@@ -101,6 +102,8 @@ impl Shape {
 pub struct Kernel {
     pub handler: fn(Host) -> Handler,
     pub receivers: Receivers,
+    /// The lane function again, if it can be fused.
+    pub trace: Option<Trace>,
     pub sources: [Port; 4],
     pub result: Port,
     pub flag: Place,
@@ -118,6 +121,7 @@ impl Kernel {
         Kernel {
             handler,
             receivers: |_, _| None,
+            trace: None,
             sources,
             result,
             flag,

@@ -11,6 +11,7 @@ mod format;
 pub mod integer;
 mod kernel;
 pub mod matrix;
+pub mod number;
 mod rounding;
 pub mod scalar;
 pub mod small_float;

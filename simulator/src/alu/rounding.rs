@@ -3,16 +3,16 @@
 use rustc_apfloat::{Float as _, FloatConvert, Round, Status, StatusAnd, ieee::Quad};
 
 use super::format::{Float, FloatFormat, Mode};
-use super::kernel::{self, Kernel, LaneFn};
+use super::kernel::{self, Kernel, LaneFn, frequent_arithmetic};
+use super::number::Number;
+use crate::fuse::fusable;
 
 pub trait Rounding: 'static {
     /// The kernel for a function that rounds in this way.
     fn kernel<L: LaneFn<Args>, Args>(function: L) -> Kernel;
 
-    /// The same, for one of the commonest operations.
-    fn frequent<L: LaneFn<Args>, Args>(function: L) -> Kernel {
-        Self::kernel(function)
-    }
+    /// The kernel for a sum, a difference, a product or an `fma`.
+    fn basic<F: Float>(stem: &str) -> Option<Kernel>;
 
     fn add<F: Float>(a: F, b: F, mode: Mode) -> F;
     fn mul<F: Float>(a: F, b: F, mode: Mode) -> F;
@@ -29,18 +29,24 @@ impl Rounding for Nearest {
         kernel::arithmetic(function)
     }
 
-    fn frequent<L: LaneFn<Args>, Args>(function: L) -> Kernel {
-        kernel::frequent_arithmetic(function)
+    fn basic<F: Float>(stem: &str) -> Option<Kernel> {
+        Some(match stem {
+            "add" => fusable!(frequent_arithmetic, |a: F, b: F| a.plus(b)),
+            "sub" => fusable!(frequent_arithmetic, |a: F, b: F| a.minus(b)),
+            "mul" => fusable!(frequent_arithmetic, |a: F, b: F| a.times(b)),
+            "fma" => fusable!(frequent_arithmetic, |a: F, b: F, c: F| a.fma(b, c)),
+            _ => return None,
+        })
     }
 
     #[inline(always)]
     fn add<F: Float>(a: F, b: F, _: Mode) -> F {
-        F::nearest(a.wide() + b.wide())
+        a.plus(b)
     }
 
     #[inline(always)]
     fn mul<F: Float>(a: F, b: F, _: Mode) -> F {
-        F::nearest(a.wide() * b.wide())
+        a.times(b)
     }
 
     #[inline(always)]
@@ -86,6 +92,16 @@ fn rounded<F: Float>(mode: Mode, compute: impl FnOnce(Round) -> StatusAnd<F::Sof
 impl Rounding for Directed {
     fn kernel<L: LaneFn<Args>, Args>(function: L) -> Kernel {
         kernel::serial_arithmetic(function)
+    }
+
+    fn basic<F: Float>(stem: &str) -> Option<Kernel> {
+        Some(match stem {
+            "add" => Self::kernel(Self::add::<F>),
+            "sub" => Self::kernel(|a: F, b: F, mode| Self::add(a, b.negated(), mode)),
+            "mul" => Self::kernel(Self::mul::<F>),
+            "fma" => Self::kernel(Self::fma::<F>),
+            _ => return None,
+        })
     }
 
     fn add<F: Float>(a: F, b: F, mode: Mode) -> F {

@@ -4,7 +4,9 @@ use num_traits::PrimInt;
 
 use super::integer::{self, leading_sign_bits, leading_zeros, trailing_zeros};
 use super::kernel::{Kernel, Rule, scalar};
+use super::number::{Integer, Number, Word, choose};
 use super::value::{Control, Flag, Imm, Shift32, Shift64, Written};
+use crate::fuse::{Primitive, fusable};
 use crate::lanes::{low_bits, whole_quads};
 
 /// The kernel for a mnemonic without its `s_`.
@@ -21,16 +23,24 @@ pub fn kernel(name: &str) -> Option<Kernel> {
 }
 
 pub fn constant(word: u32) -> Kernel {
-    scalar(|Imm(word)| word).with(word)
+    fusable!(scalar, |word: Imm| word.0).with(word)
 }
 
 #[inline(always)]
-fn nonzero<T: PrimInt>(value: T) -> (T, bool) {
-    (value, !value.is_zero())
+fn nonzero<T: Integer>(value: T) -> (T, T::Truth) {
+    (value, value.is_nonzero())
+}
+
+/// A signed sum has overflowed if its sign is that of neither term.
+#[inline(always)]
+fn overflows<W: Word>(a: W, b: W, sum: W) -> W::Truth {
+    (((a ^ sum) & (b ^ sum)) >> 31).is_nonzero()
 }
 
 /// Operations that exist for 32 and for 64 bits. `LAST` is the number of the top bit.
-fn bits<T: PrimInt + Written, const LAST: u32>(stem: &str) -> Option<Kernel> {
+fn bits<T: PrimInt + Written + Primitive + Integer<Truth = bool>, const LAST: u32>(
+    stem: &str,
+) -> Option<Kernel> {
     fn bit<T: PrimInt>(position: u32) -> T {
         T::one() << position as usize
     }
@@ -38,21 +48,21 @@ fn bits<T: PrimInt + Written, const LAST: u32>(stem: &str) -> Option<Kernel> {
         value.to_u64().and_then(|value| T::from(f(value))).unwrap_or_else(T::zero)
     }
     let bitwise = match stem {
-        "mov" => scalar(|a: T| a),
-        "cselect" => scalar(|a: T, b: T, scc: bool| if scc { a } else { b }),
-        "not" => scalar(|a: T| nonzero(!a)),
-        "and" => scalar(|a: T, b: T| nonzero(a & b)),
-        "or" => scalar(|a: T, b: T| nonzero(a | b)),
-        "xor" => scalar(|a: T, b: T| nonzero(a ^ b)),
-        "andn1" => scalar(|a: T, b: T| nonzero(!a & b)),
-        "andn2" => scalar(|a: T, b: T| nonzero(a & !b)),
-        "orn1" => scalar(|a: T, b: T| nonzero(!a | b)),
-        "orn2" => scalar(|a: T, b: T| nonzero(a | !b)),
-        "nand" => scalar(|a: T, b: T| nonzero(!(a & b))),
-        "nor" => scalar(|a: T, b: T| nonzero(!(a | b))),
-        "xnor" => scalar(|a: T, b: T| nonzero(!(a ^ b))),
-        "lshl" => scalar(|a: T, by: Control<LAST>| nonzero(a << by.0 as usize)),
-        "lshr" => scalar(|a: T, by: Control<LAST>| nonzero(a >> by.0 as usize)),
+        "mov" => fusable!(scalar, |a: T| a),
+        "cselect" => fusable!(scalar, |a: T, b: T, scc: bool| choose(scc, a, b)),
+        "not" => fusable!(scalar, |a: T| nonzero(!a)),
+        "and" => fusable!(scalar, |a: T, b: T| nonzero(a & b)),
+        "or" => fusable!(scalar, |a: T, b: T| nonzero(a | b)),
+        "xor" => fusable!(scalar, |a: T, b: T| nonzero(a ^ b)),
+        "andn1" => fusable!(scalar, |a: T, b: T| nonzero(!a & b)),
+        "andn2" => fusable!(scalar, |a: T, b: T| nonzero(a & !b)),
+        "orn1" => fusable!(scalar, |a: T, b: T| nonzero(!a | b)),
+        "orn2" => fusable!(scalar, |a: T, b: T| nonzero(a | !b)),
+        "nand" => fusable!(scalar, |a: T, b: T| nonzero(!(a & b))),
+        "nor" => fusable!(scalar, |a: T, b: T| nonzero(!(a | b))),
+        "xnor" => fusable!(scalar, |a: T, b: T| nonzero(!(a ^ b))),
+        "lshl" => fusable!(scalar, |a: T, by: Control<LAST>| nonzero(a << by.0)),
+        "lshr" => fusable!(scalar, |a: T, by: Control<LAST>| nonzero(a >> by.0)),
         "bfm" => {
             scalar(|width: Control<LAST>, at: Control<LAST>| (bit::<T>(width.0) - T::one()) << at.0 as usize)
         }
@@ -77,25 +87,39 @@ fn one_bit_per_quad(mask: u64) -> u64 {
     (0..16).fold(0, |quads, quad| quads | u64::from(mask >> (4 * quad) & 0xf != 0) << quad)
 }
 
+fn least<T: Written + Primitive + Number<Truth = bool>>() -> Kernel {
+    fusable!(scalar, |a: T, b: T| (choose(a.is_below(b), a, b), a.is_below(b)))
+}
+
+fn greatest<T: Written + Primitive + Number<Truth = bool>>() -> Kernel {
+    fusable!(scalar, |a: T, b: T| (choose(b.is_below(a), a, b), b.is_below(a)))
+}
+
 fn arithmetic(name: &str) -> Option<Kernel> {
     let shifted_add = scalar(|a: u32, b: u32, Imm(by)| {
         let sum = (u64::from(a) << by) + u64::from(b);
         (sum as u32, sum >> 32 != 0)
     });
     Some(match name {
-        "add_u32" => scalar(u32::overflowing_add).carries(),
-        "sub_u32" => scalar(u32::overflowing_sub).carries().cancels(),
-        "add_i32" => scalar(i32::overflowing_add).carries(),
-        "sub_i32" => scalar(i32::overflowing_sub).carries().cancels(),
-        "addc_u32" => scalar(integer::add_with_carry).carries(),
-        "subb_u32" => scalar(integer::sub_with_borrow).carries().cancels(),
-        "mul_i32" => scalar(u32::wrapping_mul).carries(),
-        "mul_hi_u32" => scalar(integer::mul_high_unsigned),
+        "add_u32" => fusable!(scalar, |a: u32, b: u32| integer::add(a, b)).carries(),
+        "sub_u32" => fusable!(scalar, |a: u32, b: u32| integer::subtract(a, b)).carries().cancels(),
+        "add_i32" => fusable!(scalar, |a: u32, b: u32| (a.plus(b), overflows(a, b, a.plus(b)))).carries(),
+        "sub_i32" => {
+            fusable!(scalar, |a: u32, b: u32| (a.minus(b), overflows(a, !b, a.minus(b)))).carries().cancels()
+        }
+        "addc_u32" => {
+            fusable!(scalar, |a: u32, b: u32, scc: bool| integer::add_with_carry(a, b, scc)).carries()
+        }
+        "subb_u32" => fusable!(scalar, |a: u32, b: u32, scc: bool| integer::sub_with_borrow(a, b, scc))
+            .carries()
+            .cancels(),
+        "mul_i32" => fusable!(scalar, |a: u32, b: u32| a.times(b)).carries(),
+        "mul_hi_u32" => scalar(u32::high_product),
         "mul_hi_i32" => scalar(integer::mul_high_signed),
-        "min_i32" => scalar(|a: i32, b: i32| (a.min(b), a < b)),
-        "min_u32" => scalar(|a: u32, b: u32| (a.min(b), a < b)),
-        "max_i32" => scalar(|a: i32, b: i32| (a.max(b), a > b)),
-        "max_u32" => scalar(|a: u32, b: u32| (a.max(b), a > b)),
+        "min_i32" => least::<i32>(),
+        "min_u32" => least::<u32>(),
+        "max_i32" => greatest::<i32>(),
+        "max_u32" => greatest::<u32>(),
         "abs_i32" => scalar(|a: i32| nonzero(a.wrapping_abs())),
         "absdiff_i32" => scalar(|a: i32, b: i32| nonzero(a.wrapping_sub(b).wrapping_abs())),
         "lshl1_add_u32" => shifted_add.with(1).carries(),
@@ -123,8 +147,8 @@ fn signed_field(value: i64, field: u32) -> i64 {
 
 fn fields(name: &str) -> Option<Kernel> {
     let kernel = match name {
-        "ashr_i32" => scalar(|a: i32, by: Shift32| nonzero(a >> by.0)),
-        "ashr_i64" => scalar(|a: i64, by: Shift64| nonzero(a >> by.0)),
+        "ashr_i32" => fusable!(scalar, |a: i32, by: Shift32| nonzero(a >> by.0)),
+        "ashr_i64" => fusable!(scalar, |a: i64, by: Shift64| nonzero(a >> by.0)),
         "bfe_u32" => scalar(|a: u32, field: Field32| nonzero(unsigned_field(a.into(), field.0) as u32)),
         "bfe_i32" => scalar(|a: i32, field: Field32| nonzero(signed_field(a.into(), field.0) as i32)),
         "bfe_u64" => scalar(|a: u64, field: Field64| nonzero(unsigned_field(a, field.0))),
@@ -143,14 +167,14 @@ fn fields(name: &str) -> Option<Kernel> {
 }
 
 fn compare(name: &str) -> Option<Kernel> {
-    fn by<T: PrimInt + Written>(predicate: &str, ordering: Rule) -> Option<Kernel> {
+    fn by<T: Primitive + Number<Truth = bool>>(predicate: &str, ordering: Rule) -> Option<Kernel> {
         Some(match predicate {
-            "eq" => scalar(|a: T, b: T| Flag(a == b)).rule(Rule::Equality),
-            "lg" => scalar(|a: T, b: T| Flag(a != b)).rule(Rule::Equality),
-            "lt" => scalar(|a: T, b: T| Flag(a < b)).rule(ordering),
-            "le" => scalar(|a: T, b: T| Flag(a <= b)).rule(ordering),
-            "gt" => scalar(|a: T, b: T| Flag(a > b)).rule(ordering),
-            "ge" => scalar(|a: T, b: T| Flag(a >= b)).rule(ordering),
+            "eq" => fusable!(scalar, |a: T, b: T| Flag(a.equals(b))).rule(Rule::Equality),
+            "lg" => fusable!(scalar, |a: T, b: T| Flag(!a.equals(b))).rule(Rule::Equality),
+            "lt" => fusable!(scalar, |a: T, b: T| Flag(a.is_below(b))).rule(ordering),
+            "le" => fusable!(scalar, |a: T, b: T| Flag(a.is_at_most(b))).rule(ordering),
+            "gt" => fusable!(scalar, |a: T, b: T| Flag(!a.is_at_most(b))).rule(ordering),
+            "ge" => fusable!(scalar, |a: T, b: T| Flag(!a.is_below(b))).rule(ordering),
             _ => return None,
         })
     }
@@ -164,8 +188,7 @@ fn compare(name: &str) -> Option<Kernel> {
 
 /// `old` with a field replaced by the low bits of `new`.
 pub fn insert(offset: u32, width: u32) -> Kernel {
-    let kernel =
-        scalar(|new: u32, old: u32, Imm(mask)| old & !mask | new.wrapping_shl(mask.trailing_zeros()) & mask);
+    let kernel = scalar(integer::inserted::<u32>);
     kernel.with((low_bits(width) << offset) as u32).bitwise()
 }
 
@@ -180,7 +203,7 @@ pub fn is_zero(if_zero: u32) -> Kernel {
 
 /// A conjunction of masks that leaves SCC alone.
 pub fn and_masks() -> Kernel {
-    scalar(|a: u64, b: u64| a & b).bitwise()
+    fusable!(scalar, |a: u64, b: u64| a & b).bitwise()
 }
 
 pub fn count_lanes() -> Kernel {
@@ -188,5 +211,5 @@ pub fn count_lanes() -> Kernel {
 }
 
 pub fn copy(wide: bool) -> Kernel {
-    if wide { scalar(|a: u64| a) } else { scalar(|a: u32| a) }.bitwise()
+    if wide { fusable!(scalar, |a: u64| a) } else { fusable!(scalar, |a: u32| a) }.bitwise()
 }

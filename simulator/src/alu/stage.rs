@@ -5,7 +5,9 @@ use isa_spec::{OutputScale, Select, Unused};
 use super::format::{F16, Float, FloatFormat, Mode};
 use super::integer;
 use super::kernel::{Kernel, Shape, arithmetic, frequent, lanewise};
-use super::value::{Halves, Imm, Uniform};
+use super::number::{Integer, choose};
+use super::value::{Halves, Imm, Uniform, Written};
+use crate::fuse::{Primitive, fusable};
 
 macro_rules! for_format {
     ($format:expr, $function:ident) => {
@@ -18,32 +20,32 @@ macro_rules! for_format {
 }
 
 pub fn copy() -> Kernel {
-    frequent(|a: u32| a).bitwise().shape(Shape::Copy)
+    fusable!(frequent, |a: u32| a).bitwise().shape(Shape::Copy)
 }
 
 pub fn copy_pair() -> Kernel {
-    lanewise(|a: Halves| a).bitwise()
+    fusable!(lanewise, |a: Halves| a).bitwise()
 }
 
 pub fn constant(word: u32) -> Kernel {
-    lanewise(|Imm(word)| word).with(word)
+    fusable!(lanewise, |word: Imm| word.0).with(word)
 }
 
 pub fn broadcast() -> Kernel {
-    lanewise(|Uniform(word)| word).bitwise().shape(Shape::Broadcast)
+    fusable!(lanewise, |word: Uniform| word.0).bitwise().shape(Shape::Broadcast)
 }
 
 /// The second source in the lanes of the mask, and the first in the others.
 pub fn select() -> Kernel {
-    frequent(|off: u32, on: u32, chosen: bool| if chosen { on } else { off }).bitwise()
+    fusable!(frequent, |off: u32, on: u32, chosen: bool| choose(chosen, on, off)).bitwise()
 }
 
 /// Clears the bits of `sign` for `abs`, and then flips them for `neg`.
 pub fn change_sign(sign: u32, abs: bool, neg: bool) -> Kernel {
     let kernel = match (abs, neg) {
-        (true, true) => lanewise(|a: u32, Imm(sign)| a | sign),
-        (true, false) => lanewise(|a: u32, Imm(sign)| a & !sign),
-        (false, _) => frequent(|a: u32, Imm(sign)| a ^ sign),
+        (true, true) => fusable!(lanewise, |a: u32, sign: Imm| a | sign.0),
+        (true, false) => fusable!(lanewise, |a: u32, sign: Imm| a & !sign.0),
+        (false, _) => fusable!(frequent, |a: u32, sign: Imm| a ^ sign.0),
     };
     kernel.with(sign).bitwise()
 }
@@ -63,10 +65,10 @@ fn span(part: Select) -> (u32, u32) {
 
 /// Shifts left, right, and left again.
 fn shifts(first: u32, second: u32, third: u32, signed: bool) -> Kernel {
-    let kernel = match signed {
-        true => lanewise(|a: i32, Imm(by)| a << (by & 31) >> (by >> 8 & 31) << (by >> 16 & 31)),
-        false => lanewise(|a: u32, Imm(by)| a << (by & 31) >> (by >> 8 & 31) << (by >> 16 & 31)),
-    };
+    fn kernel<T: Written + Primitive + Integer>() -> Kernel {
+        fusable!(lanewise, |a: T, by: Imm| a << (by.0 & 31) >> (by.0 >> 8 & 31) << (by.0 >> 16 & 31))
+    }
+    let kernel = if signed { kernel::<i32>() } else { kernel::<u32>() };
     kernel.with(first | second << 8 | third << 16).bitwise()
 }
 
@@ -85,21 +87,28 @@ pub fn insert(part: Select, unused: Unused) -> Kernel {
 }
 
 pub fn insert_field(offset: u32, width: u32) -> Kernel {
-    lanewise(|new: u32, old: u32, Imm(mask)| old & !mask | new.wrapping_shl(mask.trailing_zeros()) & mask)
+    fusable!(lanewise, |new: u32, old: u32, mask: Imm| integer::inserted(new, old, mask))
         .with(u32::MAX >> (32 - width) << offset)
         .bitwise()
 }
 
 /// The low word of the first two sources as one value, shifted right by less than a word.
 pub fn shift_pair(by: u32) -> Kernel {
-    lanewise(|low: u32, high: u32, Imm(by)| integer::funnel(high, low, by % 32)).with(by).bitwise()
+    fusable!(lanewise, |low: u32, high: u32, by: Imm| integer::funnel(
+        high,
+        low,
+        Integer::of(u64::from(by.0) % 32)
+    ))
+    .with(by)
+    .bitwise()
 }
 
 pub fn flush(format: FloatFormat) -> Kernel {
-    fn kernel<F: Float>() -> Kernel {
-        frequent(F::flushed)
+    match format {
+        FloatFormat::F16 => frequent(F16::flushed),
+        FloatFormat::F32 => fusable!(frequent, |a: u32| FloatFormat::F32.flushed(a)),
+        FloatFormat::F64 => lanewise(f64::flushed),
     }
-    for_format!(format, kernel)
 }
 
 /// Multiplies by 2, 4 or a half. Denormals and -0 become +0.

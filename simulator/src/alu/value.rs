@@ -63,6 +63,8 @@ macro_rules! inlined {
     };
 }
 
+pub(super) use inlined;
+
 inlined!(impl Bits for u32 {
     const VECTOR: Place = Place::Row;
     const SCALAR: Place = Place::Scalar;
@@ -112,9 +114,9 @@ inlined!(impl Writable for u64 { const BLANK: [u64; LANES] = [0; LANES]; } {
 
 /// A 64-bit value as its two registers hold it, for functions that gain nothing from joining them.
 #[derive(Clone, Copy)]
-pub struct Halves {
-    pub low: u32,
-    pub high: u32,
+pub struct Halves<W = u32> {
+    pub low: W,
+    pub high: W,
 }
 
 inlined!(impl Bits for Halves {
@@ -183,7 +185,7 @@ inlined!(impl Writable for () { const BLANK: () = (); } {
 
 /// A scalar register that a vector operation reads as it is.
 #[derive(Clone, Copy)]
-pub struct Uniform(pub u32);
+pub struct Uniform<W = u32>(pub W);
 
 inlined!(impl Bits for Uniform {
     const VECTOR: Place = Place::Scalar;
@@ -255,19 +257,23 @@ values! {
     Halves: Halves, !0, same, same;
     Uniform: Uniform, WORD, same, same;
     Imm: Imm, 0, same, same;
-    U24: u32, 0xff_ffff, |bits| U24(bits & 0xff_ffff), |U24(value)| value;
+    U24: u32, U24::MASK as u64, |bits| U24(bits & U24::MASK), |U24(value)| value;
     I24: u32, 0xff_ffff, |bits| I24((bits as i32) << 8 >> 8), |I24(value)| value as u32;
 }
 
 #[derive(Clone, Copy)]
-pub struct U24(pub u32);
+pub struct U24<W = u32>(pub W);
+
+impl U24 {
+    pub const MASK: u32 = 0xff_ffff;
+}
 
 #[derive(Clone, Copy)]
 pub struct I24(pub i32);
 
 /// The bits of `MASK` in an operand that steers the others.
 #[derive(Clone, Copy)]
-pub struct Control<const MASK: u32>(pub u32);
+pub struct Control<const MASK: u32, W = u32>(pub W);
 
 pub type Shift16 = Control<15>;
 pub type Shift32 = Control<31>;
@@ -304,7 +310,7 @@ pub trait Returned: Copy + 'static {
 
 /// The result of a comparison.
 #[derive(Clone, Copy)]
-pub struct Flag(pub bool);
+pub struct Flag<T = bool>(pub T);
 
 impl<T: Written> Returned for T {
     type Value = T;

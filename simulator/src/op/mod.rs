@@ -33,6 +33,8 @@ pub struct Op {
     pub run: Handler,
     /// Runs the next operation in place of its own handler, taking this one's result from the host's registers.
     pub receiver: Option<Receiver>,
+    /// The host code of a fused run.
+    pub native: Option<crate::fuse::Entry>,
     pub result: Slot,
     /// The scalar slot that takes a carry, a comparison or SCC.
     pub flag: u16,
@@ -144,7 +146,12 @@ impl SimdLevel {
         let mut levels = Vec::new();
         #[cfg(target_arch = "x86_64")]
         {
-            levels.extend(Level::new().as_avx512().map(|_| SimdLevel::Avx512));
+            levels.extend(
+                Level::new()
+                    .as_avx512()
+                    .into_iter()
+                    .flat_map(|_| [SimdLevel::Avx512, SimdLevel::Avx512AtOnce]),
+            );
             levels.extend(Level::new().as_avx2().map(|_| SimdLevel::Avx2));
         }
         levels.push(SimdLevel::Baseline);
@@ -161,12 +168,22 @@ impl Host {
             .map(Host)
     }
 
+    /// How often a block runs before it is fused, if this host can do that. Fusing takes as long as some
+    /// hundreds of runs, and few blocks that get this far stop there.
+    pub fn runs_before_fusing(self) -> Option<u32> {
+        match self.0 {
+            SimdLevel::Avx512 => Some(200),
+            SimdLevel::Avx512AtOnce => Some(0),
+            SimdLevel::Avx2 | SimdLevel::Baseline => None,
+        }
+    }
+
     #[allow(unsafe_code)]
     #[inline(always)]
     pub fn handler<B: Body>(self) -> Handler {
         let handler: unsafe fn(&mut Wave, &[Op], &mut Env) -> Outcome = match self.0 {
             #[cfg(target_arch = "x86_64")]
-            SimdLevel::Avx512 => B::avx512,
+            SimdLevel::Avx512 | SimdLevel::Avx512AtOnce => B::avx512,
             #[cfg(target_arch = "x86_64")]
             SimdLevel::Avx2 => B::avx2,
             // SSE2 lacks most of what lanes need, so vector code for it would be large and slow.
@@ -180,7 +197,7 @@ impl Host {
     /// The handler that is given source `FROM` by the operation before.
     pub fn receiver<B: Body, const FROM: usize>(self) -> Option<Receiver> {
         #[cfg(target_arch = "x86_64")]
-        if self.0 == SimdLevel::Avx512 {
+        if matches!(self.0, SimdLevel::Avx512 | SimdLevel::Avx512AtOnce) {
             return Some(B::receiver::<FROM>);
         }
         None

@@ -22,14 +22,17 @@ mod vector;
 use builder::{Builder, Result, Unsupported};
 use isa_spec::{Format, FunctionKind, Inst, Program, Reg, RegFile, Special, Value};
 use optimise::Shortened;
+pub use optimise::Step;
 pub use pool::{Pool, Stock};
 
 use crate::alu::{self, Kernel, Mode, Port, Rule};
 use crate::check::race::Races;
 use crate::check::waits::{Lookouts, Transitions};
+use crate::lanes::ALL_LANES;
 use crate::op::{Host, Op};
 use crate::registers::{Cell, Layout, Place, Registers, Slot, scalar as slot};
 use crate::shadow::Summary;
+use crate::wave::Wave;
 
 /// Bounds the depth to which handlers call each other where the compiler makes no tail calls.
 pub const LONGEST_BLOCK: u32 = 64;
@@ -126,11 +129,19 @@ pub enum Exit {
 }
 
 #[derive(Debug)]
+enum Heat {
+    Warming { runs_left: u64 },
+    Fused(Shortened),
+}
+
+#[derive(Debug)]
 pub struct Block {
     pub context: Context,
     pub ops: Vec<Op>,
     /// Has the same effect where there is no garbage to follow.
-    pub short: Shortened,
+    short: Shortened,
+    /// What takes its place once it has run often with some lanes active, and with all.
+    heat: [Heat; 2],
     pub exit: Exit,
     /// The instruction after the last, or `NOWHERE`.
     pub next: u32,
@@ -151,6 +162,24 @@ pub struct Block {
 impl Block {
     pub fn last(&self) -> u32 {
         self.first + self.count - 1
+    }
+
+    /// The quickest list that has the block's effect on this wave, where there is no garbage to follow.
+    #[inline(always)]
+    pub fn quickest(&mut self, wave: &Wave, host: Host) -> &Shortened {
+        let heat = &mut self.heat[usize::from(wave.exec() == ALL_LANES)];
+        if let Heat::Warming { runs_left } = heat {
+            if *runs_left > 0 {
+                *runs_left -= 1;
+                return &self.short;
+            }
+            std::hint::cold_path();
+            *heat = Heat::Fused(optimise::shorten(&self.ops, &self.kernels, host, Some(wave)));
+        }
+        match heat {
+            Heat::Fused(fused) => fused,
+            Heat::Warming { .. } => &self.short,
+        }
     }
 }
 
@@ -232,11 +261,13 @@ impl Translator<'_> {
         let summary = Summary::new((&ops, &kernels), last_reads.into_iter(), |slot| self.pool.scalar(slot));
         let keeps_context =
             summary.written().all(|cell| !matches!(cell, Cell::Scalar(slot::MODE | slot::STALE_VCCZ)));
-        let short = optimise::shorten(&ops, &kernels, self.host);
+        let short = optimise::shorten(&ops, &kernels, self.host, None);
+        let runs_left = self.host.runs_before_fusing().map_or(u64::MAX, u64::from);
         Block {
             context,
             ops,
             short,
+            heat: std::array::from_fn(|_| Heat::Warming { runs_left }),
             exit,
             next,
             first,

@@ -2,37 +2,44 @@
 //!
 //! Registers are as the full list would leave them at each operation that can interrupt it, and at its end.
 
-use crate::alu::{Kernel, Rule, Shape, integer};
+use crate::alu::{Kernel, Port, Rule, Shape, integer};
+use crate::fuse::Fused;
 use crate::op::{Host, Op};
 use crate::registers::{Cell, Place, Slot, row, scalar};
 use crate::shadow::CellSet;
+use crate::wave::Wave;
 
 #[derive(Debug)]
 pub struct Shortened {
     pub ops: Vec<Op>,
     /// For each of them, the index of the next operation in the full list.
     pub resume: Vec<u16>,
+    _fused: Option<Fused>,
 }
 
-struct Step {
-    op: Op,
-    kernel: Kernel,
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub op: Op,
+    pub kernel: Kernel,
     index: usize,
     /// Nothing reads its flag.
     ignores_flag: bool,
 }
 
-pub fn shorten(ops: &[Op], kernels: &[Kernel], host: Host) -> Shortened {
+/// Given a wave that is about to run them, also fuses the operations, for waves with all lanes active if it has.
+pub fn shorten(ops: &[Op], kernels: &[Kernel], host: Host, hot: Option<&Wave>) -> Shortened {
     let steps = ops.iter().zip(kernels).enumerate();
     let mut steps: Vec<Step> =
         steps.map(|(index, (&op, &kernel))| Step { op, kernel, index, ignores_flag: false }).collect();
     read_originals(&mut steps);
     remove_unused(&mut steps, ops);
     simplify_additions(&mut steps, host);
+    let fused = hot.and_then(|wave| Fused::new(&mut steps, wave));
     relay_results(&mut steps, host);
     Shortened {
         ops: steps.iter().map(|step| step.op).collect(),
         resume: steps.iter().map(|step| step.index as u16 + 1).collect(),
+        _fused: fused,
     }
 }
 
@@ -57,6 +64,39 @@ impl Step {
             Cell::Row(row) => cell_of(row),
             cell => cell,
         })
+    }
+
+    /// The rows that a lane function reads or writes.
+    pub fn rows(&self) -> impl Iterator<Item = u16> {
+        self.sources().chain(self.results()).filter_map(|cell| match cell {
+            Cell::Row(row) => Some(row),
+            Cell::Scalar(_) => None,
+        })
+    }
+
+    pub fn may_change_exec(&self) -> bool {
+        let loaded = self.op.loaded_cells().filter(|_| self.kernel.rule == Rule::Memory);
+        self.results()
+            .chain(self.flags())
+            .chain(loaded)
+            .any(|cell| matches!(cell, Cell::Scalar(slot) if slot & !1 == scalar::EXEC))
+    }
+
+    /// Whether the `later` steps may read what `earlier` ones left in a temporary. One with more than its ports reads
+    /// only its own instruction's, and so does the rest of the full list if that takes over.
+    pub fn may_need(later: &[Step], earlier: &[Step], temporary: Cell) -> bool {
+        let writes = |step: &Step| step.results().chain(step.flags()).any(|cell| cell == temporary);
+        let writer = earlier.iter().rfind(|step| writes(step)).map(|step| step.op.inst);
+        let reads = |step: &Step| {
+            step.sources().any(|cell| cell == temporary)
+                || step.kernel.shape == Shape::Other && Some(step.op.inst) == writer
+        };
+        later.iter().find(|step| reads(step) || writes(step)).is_some_and(reads)
+    }
+
+    /// A step in this one's place, of which nothing is known.
+    pub fn opaque(&self, op: Op) -> Step {
+        Step { op, kernel: Kernel::new(self.kernel.handler, &[], Port::NONE, Place::None), ..*self }
     }
 
     /// Which of a lane function's single-row sources this is.

@@ -2,6 +2,7 @@
 
 mod approximate;
 mod cases;
+mod fusing;
 mod inputs;
 mod llvm;
 mod matrix;

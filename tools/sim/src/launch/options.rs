@@ -255,6 +255,9 @@ pub enum Simd {
     Baseline,
     Avx2,
     Avx512,
+    /// As avx512, but code is fused from its first run, which tests the fusing
+    #[value(hide = true)]
+    Avx512AtOnce,
 }
 
 impl From<Simd> for SimdLevel {
@@ -263,6 +266,7 @@ impl From<Simd> for SimdLevel {
             Simd::Baseline => SimdLevel::Baseline,
             Simd::Avx2 => SimdLevel::Avx2,
             Simd::Avx512 => SimdLevel::Avx512,
+            Simd::Avx512AtOnce => SimdLevel::Avx512AtOnce,
         }
     }
 }

@@ -1,0 +1,221 @@
+//! Follows a run of operations with terms in place of the registers' contents.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use super::graph::{Address, Comparison, Formula, Graph, Id, Operator, Reading, Relation, Term, Width};
+use super::simplify::{HIGH_WORDS, LOW_WORDS};
+use super::trace::{Results, Sources, Trace};
+use crate::alu::{FloatFormat, Kernel, Port, Shape};
+use crate::lanes::{ALL_LANES, CHUNKS};
+use crate::op::Op;
+use crate::registers::{Cell, Layout, Place, Registers, Slot, row, scalar};
+
+/// A store, and the node after which its value was ready.
+pub type Store = (Id, usize);
+
+pub struct Run<'a> {
+    graph: RefCell<Graph>,
+    /// Only its constants are read, which are the same in every wave that runs this block.
+    registers: &'a Registers,
+    layout: Layout,
+    /// As it is for all the vector operations of the block.
+    exec: Term,
+    scalars: FxHashMap<u16, Term>,
+    /// Right in the active lanes, each with the size of the graph when it was written.
+    rows: FxHashMap<u16, ([Term; CHUNKS], usize)>,
+}
+
+fn scalar_address(slot: u16) -> Address {
+    Address::Scalars(4 * slot)
+}
+
+impl<'a> Run<'a> {
+    /// `is_full` promises that all lanes are active at the start of the run.
+    pub fn new(registers: &'a Registers, layout: Layout, is_full: bool, length: usize) -> Self {
+        let mut graph = Graph::with_capacity(2 * CHUNKS * length);
+        let exec = match is_full {
+            true => Term::Constant(ALL_LANES),
+            false => graph.load(scalar_address(scalar::EXEC), Width::Wide),
+        };
+        Run {
+            graph: graph.into(),
+            registers,
+            layout,
+            exec,
+            scalars: FxHashMap::default(),
+            rows: FxHashMap::default(),
+        }
+    }
+
+    fn apply(&self, operator: Operator, width: Width, terms: &[Term]) -> Term {
+        self.graph.borrow_mut().apply(operator, width, terms)
+    }
+
+    fn initial_scalar(&self, slot: u16) -> Term {
+        match slot {
+            scalar::EXEC => self.apply(Operator::Low, Width::Word, &[self.exec]),
+            _ if slot == scalar::EXEC + 1 => self.apply(Operator::High, Width::Word, &[self.exec]),
+            scalar::ZERO.. => Term::Constant(self.registers.scalars.get(slot).into()),
+            _ => self.graph.borrow_mut().load(scalar_address(slot), Width::Word),
+        }
+    }
+
+    fn scalar(&self, slot: u16) -> Term {
+        self.scalars.get(&slot).copied().unwrap_or_else(|| self.initial_scalar(slot))
+    }
+
+    fn pair(&self, slot: u16) -> Term {
+        self.apply(Operator::Join, Width::Wide, &[self.scalar(slot), self.scalar(slot + 1)])
+    }
+
+    fn set_pair(&mut self, slot: u16, pair: Term) {
+        for (slot, half) in (slot..).zip([Operator::Low, Operator::High]) {
+            self.scalars.insert(slot, self.apply(half, Width::Word, &[pair]));
+        }
+    }
+
+    fn initial_row(&self, row: u16, chunk: u8) -> Term {
+        let is_constant = row == row::ZERO || row >= self.layout.state().end;
+        let words = self.registers.row(row);
+        match is_constant && words.iter().all(|&word| word == words[0]) {
+            true => Term::Constant(words[0].into()),
+            false => self.graph.borrow_mut().load(Address::Chunk { row, chunk }, Width::Word),
+        }
+    }
+
+    fn row(&self, row: u16, chunk: u8) -> Term {
+        match (row.checked_sub(row::SCALARS), self.rows.get(&row)) {
+            (Some(slot), _) => self.scalar(slot),
+            (None, Some((chunks, _))) => chunks[usize::from(chunk)],
+            (None, None) => self.initial_row(row, chunk),
+        }
+    }
+
+    /// Right in the active lanes.
+    fn lane_mask(&self, slot: u16, chunk: u8) -> Term {
+        let (mask, mut graph) = (self.pair(slot), self.graph.borrow_mut());
+        match graph.formula(mask) {
+            Some(Formula { operator: Operator::And, terms: [mask, exec, _], .. }) if exec == self.exec => {
+                graph.chunk_of_mask(mask, chunk)
+            }
+            _ => graph.chunk_of_mask(mask, chunk),
+        }
+    }
+
+    /// `inactive` in the lanes that EXEC leaves out.
+    fn merged(&self, active: Term, inactive: Term, chunk: u8) -> Term {
+        let is_active = self.graph.borrow_mut().chunk_of_mask(self.exec, chunk);
+        self.apply(Operator::Select, Width::Word, &[is_active, inactive, active])
+    }
+
+    /// An inactive lane's old integer is a denormal to the host, and a hundred times slower.
+    fn tamed(&self, term: Term, chunk: u8) -> Term {
+        use Operator::*;
+        let is_tame = self.graph.borrow().is_uniform(term)
+            || self.graph.borrow().formula(term).is_some_and(|formula| {
+                matches!(formula.operator, FloatAdd | FloatSubtract | FloatMultiply | FloatMultiplyAdd)
+                    || matches!(formula.operator, ToSingle(_) | LOW_WORDS | HIGH_WORDS)
+            });
+        if is_tame { term } else { self.merged(term, Term::ZERO, chunk) }
+    }
+
+    fn source(&self, kernel: &Kernel, port: Port, slot: Slot, chunk: u8) -> [Term; 2] {
+        let row = |row| match port.float.is_some() && kernel.result.float.is_some() {
+            true => self.tamed(self.row(row, chunk), chunk),
+            false => self.row(row, chunk),
+        };
+        let term = match port.place {
+            Place::None => Term::ZERO,
+            Place::Scalar if port.used == 1 => {
+                self.apply(Operator::And, Width::Word, &[self.scalar(slot.low), Term::Constant(1)])
+            }
+            Place::Scalar => self.scalar(slot.low),
+            Place::ScalarPair => self.pair(slot.low),
+            Place::LaneMask => self.lane_mask(slot.low, chunk),
+            Place::Row => row(slot.low),
+            Place::RowPair => return [row(slot.low), row(slot.high)],
+        };
+        [term, Term::ZERO]
+    }
+
+    fn call(&self, trace: Trace, terms: [[Term; 2]; 4], imm: u32) -> Results {
+        trace(&mut Sources { graph: &self.graph, terms: terms.into_iter(), imm })
+    }
+
+    fn compute(&self, op: &Op, kernel: &Kernel, trace: Trace, chunk: u8) -> Results {
+        let sources = std::array::from_fn(|i| self.source(kernel, kernel.sources[i], op.sources[i], chunk));
+        if kernel.sources[0].float != Some(FloatFormat::F64) {
+            return self.call(trace, sources, op.imm);
+        }
+        // A host register holds half a chunk of doubles.
+        let [lower, upper] = [false, true].map(|is_upper| {
+            let joined =
+                |words: [Term; 2]| self.apply(Operator::Interleave { is_upper }, Width::Wide, &words);
+            self.call(trace, sources.map(|words| [joined(words), Term::ZERO]), op.imm)
+        });
+        if kernel.flag == Place::None {
+            let halves = [lower.value[0], upper.value[0]];
+            return [LOW_WORDS, HIGH_WORDS].map(|words| self.apply(words, Width::Word, &halves)).into();
+        }
+        let truths = [lower.flag, upper.flag]
+            .map(|flag| self.apply(Operator::Select, Width::Wide, &[flag, Term::ZERO, Term::Constant(!0)]));
+        let (relation, reading) = (Relation::Equal, Reading::Unsigned);
+        let differs = Comparison { relation, is_negated: true, reading, operands: Width::Word };
+        let words = self.apply(LOW_WORDS, Width::Word, &truths);
+        Results { flag: self.apply(Operator::Compare(differs), Width::Bit, &[words, Term::ZERO]), ..lower }
+    }
+
+    pub fn execute(&mut self, op: &Op, kernel: &Kernel, trace: Trace) {
+        if kernel.shape == Shape::Scalar {
+            let Results { value: [value, _], flag } = self.compute(op, kernel, trace, 0);
+            match kernel.result.place {
+                Place::ScalarPair => self.set_pair(op.result.low, value),
+                Place::Scalar => _ = self.scalars.insert(op.result.low, value),
+                _ => {}
+            }
+            self.scalars.extend((kernel.flag != Place::None).then_some((op.flag, flag)));
+            return;
+        }
+        let results: [Results; CHUNKS] = std::array::from_fn(|i| self.compute(op, kernel, trace, i as u8));
+        let size = self.graph.get_mut().ids().len();
+        for (half, row) in
+            [op.result.low, op.result.high].into_iter().take(kernel.result.place.rows()).enumerate()
+        {
+            self.rows.insert(row, (results.map(|results| results.value[half]), size));
+        }
+        if kernel.flag != Place::None {
+            let mask = self.graph.get_mut().mask_of_chunks(results.map(|results| results.flag));
+            self.set_pair(op.flag, self.apply(Operator::And, Width::Wide, &[mask, self.exec]));
+        }
+    }
+
+    /// Adds stores for the registers that were written and are wanted. Those of scalars come last.
+    pub fn finish(self, is_wanted: impl Fn(Cell) -> bool) -> (Graph, Vec<Store>) {
+        let mut stores = Vec::new();
+        for (&row, &(chunks, ready)) in self.rows.iter().filter(|&(&row, _)| is_wanted(Cell::Row(row))) {
+            for (chunk, value) in (0..).zip(chunks) {
+                let value = self.merged(value, self.initial_row(row, chunk), chunk);
+                stores.push((
+                    self.graph.borrow_mut().store(Address::Chunk { row, chunk }, Width::Word, value),
+                    ready,
+                ));
+            }
+        }
+        let mut slots: Vec<u16> =
+            self.scalars.keys().copied().filter(|&slot| is_wanted(Cell::Scalar(slot))).collect();
+        slots.sort_unstable();
+        let mut slots = slots.into_iter().peekable();
+        while let Some(slot) = slots.next() {
+            let pair = self.pair(slot);
+            let is_whole = self.graph.borrow().formula(pair).is_none_or(|it| it.operator != Operator::Join);
+            let (width, value) = match slots.next_if(|&next| next == slot + 1 && slot % 2 == 0 && is_whole) {
+                Some(_) => (Width::Wide, pair),
+                None => (Width::Word, self.scalar(slot)),
+            };
+            stores.push((self.graph.borrow_mut().store(scalar_address(slot), width, value), usize::MAX));
+        }
+        (self.graph.into_inner(), stores)
+    }
+}
