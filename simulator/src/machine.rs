@@ -8,7 +8,7 @@ use crate::check::waits::{self, Lookouts};
 use crate::jump;
 use crate::log::{Entries, Log};
 use crate::memory::Env;
-use crate::op::{self, Outcome};
+
 use crate::report::Finding;
 use crate::translate::{Block, Context, Exit, LONGEST_BLOCK, NOWHERE, Pool, Translator};
 use crate::wave::{Group, Status, Wave};
@@ -119,10 +119,56 @@ pub(crate) fn run_block(wave: &mut Wave, block: &mut Block, env: &mut Env) {
     if env.tracks_garbage && !block.summary.admit(&mut wave.shadow, wave.registers.exec()) {
         return undefined::run_carefully(wave, block, 0, env);
     }
-    let short = block.quickest(wave, env.host);
-    if let Outcome::Interrupted(distance) = op::run(wave, &short.ops, env) {
-        let resume = short.resume[short.ops.len() - distance.get()];
+    if let Some(resume) = block.run_quickly(wave, env) {
         undefined::run_carefully(wave, block, resume.into(), env);
+    }
+}
+
+/// Blocks that are linked to each other.
+struct Chain<'a> {
+    dispatch: &'a Dispatch<'a>,
+    blocks: &'a mut [Block],
+    /// No link is followed from this step on.
+    last_start: u64,
+}
+
+impl Chain<'_> {
+    /// Runs blocks from one on, for as long as each leads straight to another. Returns the last, and whether its
+    /// branch is taken, unless the observer suspended the wave. This is the loop that hot code never leaves.
+    #[inline(never)]
+    fn follow(
+        self,
+        mut index: usize,
+        wave: &mut Wave,
+        env: &mut Env,
+        observer: &mut impl Observer,
+    ) -> Option<(usize, bool)> {
+        loop {
+            let block = &mut self.blocks[index];
+            wave.pc = block.first;
+            if !observer.before(wave, block, env) {
+                return None;
+            }
+            let exec = wave.exec();
+            observer.run(wave, block, env);
+            if self.dispatch.checks {
+                waits::after_block(self.dispatch, wave, block, exec, &mut env.log);
+            }
+            wave.steps += u64::from(block.count);
+            let is_taken = block.condition.holds(&wave.registers);
+            // A branch here lets the host go on to the next block before it knows the condition.
+            let mut next = block.successors[0];
+            if is_taken {
+                next = std::hint::black_box(block.successors[1]);
+            }
+            if next as usize >= self.blocks.len()
+                || wave.status != Status::Ready
+                || wave.steps >= self.last_start
+            {
+                return Some((index, is_taken));
+            }
+            index = next as usize;
+        }
     }
 }
 
@@ -185,39 +231,18 @@ impl<'a> Machine<'a> {
         }
         let end = wave.steps.saturating_add(most);
         let last_full_start = end.saturating_sub(LONGEST_BLOCK.into());
-        let (mut linked, mut came_from) = (usize::MAX, (usize::MAX, 0));
+        let mut came_from = (usize::MAX, 0);
         while wave.status == Status::Ready && wave.steps < end {
-            let (index, block) = match self.cache.blocks.get_mut(linked) {
-                Some(block) if wave.steps < last_full_start => (linked, block),
-                _ => {
-                    let index = self.cache.find(wave, &mut env.log, end - wave.steps);
-                    if wave.steps < last_full_start {
-                        self.cache.link(came_from, index);
-                    }
-                    (index, &mut self.cache.blocks[index])
-                }
-            };
-            if !observer.before(wave, block, &mut env) {
-                break;
+            let first = self.cache.find(wave, &mut env.log, end - wave.steps);
+            if wave.steps < last_full_start {
+                self.cache.link(came_from, first);
             }
-            let exec = wave.exec();
-            observer.run(wave, block, &mut env);
-            if dispatch.checks {
-                waits::after_block(dispatch, wave, block, exec, &mut env.log);
-            }
-            wave.steps += u64::from(block.count);
-            if let Exit::Branch { ref condition, target } = block.exit
-                && condition.holds(&wave.registers)
-                && target != NOWHERE
-            {
-                (wave.pc, linked, came_from) = (target, block.successors[1] as usize, (index, 1));
-                continue;
-            }
-            (wave.pc, linked, came_from) = (block.next, block.successors[0] as usize, (index, 0));
+            let chain = Chain { dispatch, blocks: &mut self.cache.blocks, last_start: last_full_start };
+            let Some((index, is_taken)) = chain.follow(first, wave, &mut env, observer) else { break };
+            let block = &self.cache.blocks[index];
+            (wave.pc, came_from) = (block.next, (index, is_taken.into()));
             match block.exit {
-                Exit::Branch { ref condition, target: NOWHERE } if condition.holds(&wave.registers) => {
-                    wave.pc = NOWHERE
-                }
+                Exit::Branch { target, .. } if is_taken => wave.pc = target,
                 Exit::Next | Exit::Branch { .. } => {}
                 Exit::Sleep if wave.pc != NOWHERE => break,
                 Exit::Barrier if wave.status == Status::Ready => wave.status = Status::AtBarrier,

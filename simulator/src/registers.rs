@@ -25,6 +25,9 @@ pub mod scalar {
     pub const ZERO: u16 = 170;
     /// Four sources, a result and a flag, two slots each.
     pub const PROBES: u16 = 172;
+    /// In the same place, while host code runs: where a memory's bytes are, and its first and last clean offset.
+    pub const LDS_VIEW: u16 = PROBES;
+    pub const SCRATCH_VIEW: u16 = PROBES + 6;
     pub const CONSTANTS: Range<u16> = 184..SLOTS;
     pub const SLOTS: u16 = 1024;
 }

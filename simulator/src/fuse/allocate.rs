@@ -219,7 +219,7 @@ impl<'a> Allocator<'a> {
         for id in endangered {
             self.register(id);
             self.values[id.index()].home = None;
-            self.unpin();
+            self.pinned = [0; 3];
         }
     }
 
@@ -231,7 +231,10 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    pub fn unpin(&mut self) {
+    pub fn finish(&mut self, id: Id) {
+        if self.values[id.index()].next_use == NEVER {
+            self.vacate(id);
+        }
         self.pinned = [0; 3];
     }
 }

@@ -16,7 +16,8 @@ pub const MIDDLE_ROW: u16 = row::VGPRS + 32;
 pub const LINE: usize = 64;
 /// A larger frame could skip the guard page of the stack.
 const LARGEST_FRAME: usize = 4096 - 2 * LINE;
-/// Where the body is taken to be while it is encoded. Before it are a line for the prologue, and the constants.
+/// Where the body is taken to be while it is encoded. Before it are the constants, and then a line
+/// that starts with the return for a failed test and ends with the prologue.
 const BODY: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +25,8 @@ pub enum Memory {
     Wave(Address),
     Constant(usize),
     Stack(usize),
+    /// At some distance from a pointer.
+    Near(Register, i32),
 }
 
 impl Memory {
@@ -41,6 +44,7 @@ impl Memory {
             }
             Memory::Constant(index) => (Register::RIP, BODY as i64 - (LINE + 8 * (index + 1)) as i64),
             Memory::Stack(slot) => (Register::RSP, (slot * LINE) as i64),
+            Memory::Near(pointer, displacement) => (pointer, displacement.into()),
         }
     }
 }
@@ -51,6 +55,8 @@ pub enum Operand {
     Memory(Memory),
     Broadcast(Memory),
     Immediate(OpKind, u64),
+    /// The code that makes the function return false.
+    Failure,
     /// The mask of the lanes that are written. The others are kept, or else cleared.
     Mask {
         register: Register,
@@ -110,6 +116,10 @@ impl Assembler {
                     instruction.set_op_kind(position, kind);
                     instruction.set_immediate_u64(position, bits);
                 }
+                Operand::Failure => {
+                    instruction.set_op_kind(position, OpKind::NearBranch64);
+                    instruction.set_near_branch64(BODY - LINE as u64);
+                }
                 Operand::Mask { register, clears } => {
                     instruction.set_op_mask(register);
                     instruction.set_zeroing_masking(clears);
@@ -161,17 +171,26 @@ impl Assembler {
         }
     }
 
-    /// Returns nothing if the function needs too large a frame.
-    pub fn finish(mut self) -> Option<Function> {
-        let frame = Some(self.spill_slots * LINE).filter(|&frame| frame <= LARGEST_FRAME)?;
+    /// Returns all that has been encoded, which then ends with a return.
+    fn leave(&mut self, is_success: bool) -> Vec<u8> {
         if self.uses_low_vectors {
             self.emit(Code::VEX_Vzeroupper, &[]);
         }
-        if frame > 0 {
+        if self.spill_slots > 0 {
             self.emit(Code::Leaveq, &[]);
         }
+        self.emit(
+            Code::Mov_r32_imm32,
+            &[Register::EAX.into(), Operand::Immediate(OpKind::Immediate32, is_success.into())],
+        );
         self.emit(Code::Retnq, &[]);
-        let body = self.encoder.take_buffer();
+        self.encoder.take_buffer()
+    }
+
+    /// Returns nothing if the function needs too large a frame.
+    pub fn finish(mut self) -> Option<Function> {
+        let frame = Some(self.spill_slots * LINE).filter(|&frame| frame <= LARGEST_FRAME)?;
+        let (body, failure) = (self.leave(true), self.leave(false));
         if frame > 0 {
             let immediate = |value: i64| Operand::Immediate(OpKind::Immediate32to64, value as u64);
             self.emit(Code::Push_r64, &[Register::RBP.into()]);
@@ -182,6 +201,7 @@ impl Assembler {
         let prologue = self.encoder.take_buffer();
         let table = (8 * self.constants.len()).next_multiple_of(LINE);
         let mut bytes = vec![0; table + LINE - prologue.len()];
+        bytes[table..][..failure.len()].copy_from_slice(&failure);
         for (bits, index) in self.constants {
             bytes[table - 8 * (index + 1)..][..8].copy_from_slice(&bits.to_le_bytes());
         }

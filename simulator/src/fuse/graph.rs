@@ -65,14 +65,50 @@ pub enum Address {
     },
 }
 
+impl Address {
+    pub fn scalar(slot: u16) -> Address {
+        Address::Scalars(4 * slot)
+    }
+
+    fn file(self) -> File {
+        if matches!(self, Address::Scalars(_)) { File::General } else { File::Vector }
+    }
+}
+
+/// What lies in memory for one register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Element {
+    /// For a general register.
+    Word,
+    Pair,
+    /// For a vector: one word for all lanes, or sixteen values side by side.
+    OneWord,
+    Bytes,
+    Shorts,
+    Words,
+}
+
+/// A move between a register and the memory at some distance from a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Passage {
+    pub element: Element,
+    pub displacement: i32,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
     Literal(u64),
     /// What was there before the run, whatever has been stored since.
     Load(Address),
     Store(Address),
-    /// Moves a value to the node's file. A vector gets it in every lane.
+    /// Moves a value to the node's file. A vector gets it in every lane, and gives its first.
     Transfer,
+    /// Takes a pointer.
+    Fetch(Passage),
+    /// Takes a pointer, a vector, and the lanes to write unless that is all. The number keeps equal ones apart.
+    Put(Passage, u16),
+    /// Gives up the run unless the comparison holds, in all lanes if it is of vectors.
+    Guard(Comparison),
 
     Add,
     Subtract,
@@ -105,6 +141,8 @@ pub enum Operator {
     Interleave {
         is_upper: bool,
     },
+    /// Takes a mask and a vector, and moves the words of the mask's lanes to the front, with zeros after them.
+    Compress,
     /// A wide value from a low and a high word.
     Join,
     Low,
@@ -133,6 +171,13 @@ pub enum Term {
 
 impl Term {
     pub const ZERO: Term = Term::Constant(0);
+
+    pub fn id(self) -> Option<Id> {
+        match self {
+            Term::Constant(_) => None,
+            Term::Node(id) => Some(id),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -183,10 +228,7 @@ impl Graph {
     }
 
     pub fn formula(&self, term: Term) -> Option<Formula> {
-        match term {
-            Term::Constant(_) => None,
-            Term::Node(id) => Some(self[id].formula),
-        }
+        term.id().map(|id| self[id].formula)
     }
 
     pub fn is_uniform(&self, term: Term) -> bool {
@@ -194,13 +236,41 @@ impl Graph {
     }
 
     pub fn load(&mut self, address: Address, width: Width) -> Term {
-        let file = if matches!(address, Address::Scalars(_)) { File::General } else { File::Vector };
-        Term::Node(self.insert(Operator::Load(address), width, file, &[]))
+        Term::Node(self.insert(Operator::Load(address), width, address.file(), &[]))
     }
 
     pub fn store(&mut self, address: Address, width: Width, value: Term) -> Id {
-        let file = if matches!(address, Address::Scalars(_)) { File::General } else { File::Vector };
-        self.insert(Operator::Store(address), width, file, &[value])
+        self.insert(Operator::Store(address), width, address.file(), &[value])
+    }
+
+    pub fn fetch(&mut self, element: Element, pointer: Term, displacement: i32) -> Term {
+        let (width, file) = match element {
+            Element::Word => (Width::Word, File::General),
+            Element::Pair => (Width::Wide, File::General),
+            _ => (Width::Word, File::Vector),
+        };
+        Term::Node(self.insert(Operator::Fetch(Passage { element, displacement }), width, file, &[pointer]))
+    }
+
+    pub fn put(&mut self, passage: Passage, number: u16, terms: [Term; 3]) -> Id {
+        let count = if terms[2] == Term::Constant(1) { 2 } else { 3 };
+        self.insert(Operator::Put(passage, number), Width::Word, File::Vector, &terms[..count])
+    }
+
+    /// Returns nothing unless the term is a comparison.
+    pub fn guard(&mut self, holds: Term) -> Option<Id> {
+        let Formula { operator: Operator::Compare(comparison), file, terms, .. } = self.formula(holds)?
+        else {
+            return None;
+        };
+        Some(self.insert(Operator::Guard(comparison), Width::Bit, file, &terms[..2]))
+    }
+
+    pub fn first_word(&mut self, vector: Term) -> Term {
+        match self.is_uniform(vector) {
+            true => vector,
+            false => Term::Node(self.insert(Operator::Transfer, Width::Word, File::General, &[vector])),
+        }
     }
 
     /// What is the same in all lanes is computed once, in a general register, if the host can do it there.
@@ -290,9 +360,15 @@ impl Formula {
         let is_general = self.file == File::General;
         match self.operator {
             Operator::Transfer => (self.width, File::General),
-            Operator::Compare(comparison) if is_general => (comparison.operands, File::General),
-            Operator::Compare(comparison) => (comparison.operands, File::Vector),
-            Operator::Select if position == 0 && !is_general => (Width::Bit, File::Mask),
+            Operator::Fetch(_) | Operator::Put(..) if position == 0 => (Width::Wide, File::General),
+            Operator::Put(..) if position == 2 => (Width::Bit, File::Mask),
+            Operator::Compare(comparison) | Operator::Guard(comparison) if is_general => {
+                (comparison.operands, File::General)
+            }
+            Operator::Compare(comparison) | Operator::Guard(comparison) => {
+                (comparison.operands, File::Vector)
+            }
+            Operator::Select | Operator::Compress if position == 0 && !is_general => (Width::Bit, File::Mask),
             Operator::Join | Operator::Interleave { .. } => (Width::Word, self.file),
             Operator::MaskChunk(_) => (Width::Wide, File::Mask),
             Operator::JoinMasks => (Width::Bit, File::Mask),

@@ -3,19 +3,26 @@
 //! No opcode is known here. A lane function that is marked [`fusable!`] is called with [symbols](symbol) in
 //! place of numbers, and so writes what it does into a [graph]. The graph is simplified as it grows, put in
 //! order, given registers and encoded. Every other operation keeps its handler, and all checks stay outside.
+//!
+//! A memory operation joins a run if its lanes lie in a simple [pattern](site). The code tests that they still
+//! do before it changes anything, and otherwise leaves the work to the handlers.
 
+mod access;
 mod allocate;
 mod assemble;
 mod graph;
 mod native;
+mod plan;
 mod run;
 mod schedule;
 mod select;
 mod simplify;
+mod site;
 mod symbol;
 mod trace;
 
-pub use native::{Entry, Fused};
+pub use native::Fused;
+pub use plan::fuse;
 pub use symbol::Primitive;
 pub(crate) use trace::fusable;
 pub use trace::{Results, Sources, Trace, Traceable};

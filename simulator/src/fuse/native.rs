@@ -1,90 +1,108 @@
-//! Replaces runs in a list of operations by calls of host code, and owns that code.
+//! A block's operations as pieces of host code and lists of handlers, and the calls into that code.
 #![allow(unsafe_code)]
 
 use memmap2::{Mmap, MmapMut};
 
-use super::assemble::{Function, LINE, MIDDLE_ROW};
-use super::run::Run;
-use super::{schedule, select};
-use crate::lanes::{ALL_LANES, Row};
-use crate::memory::Env;
-use crate::op::{self, Op, Outcome};
-use crate::registers::{Cell, Layout, Registers, Slot, row, scalar};
-use crate::translate::Step;
+use super::assemble::MIDDLE_ROW;
+use crate::lanes::Row;
+use crate::memory::{Env, Local};
+use crate::registers::{Registers, Scalars, scalar};
+use crate::translate::List;
 use crate::wave::Wave;
 
-/// Takes a wave's scalars, and its row [`MIDDLE_ROW`].
+/// Takes a wave's scalars, and its row [`MIDDLE_ROW`]. Returns false, having changed nothing, if a test fails.
 #[cfg(target_arch = "x86_64")]
-pub type Entry = unsafe extern "sysv64" fn(*mut u32, *mut Row);
+type Entry = unsafe extern "sysv64" fn(*mut u32, *mut Row) -> bool;
 #[cfg(not(target_arch = "x86_64"))]
-pub type Entry = unsafe fn(*mut u32, *mut Row);
+type Entry = unsafe fn(*mut u32, *mut Row) -> bool;
 
-/// The host code that some operations call. It must outlive them.
+/// What a function does with LDS or with scratch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Use {
+    #[default]
+    None,
+    Reads,
+    Writes,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    /// Where the function starts in the code.
+    pub entry: usize,
+    /// How many of the pieces that follow do the same in its place, if it returns false.
+    pub fallbacks: usize,
+    pub lds: Use,
+    pub scratch: Use,
+}
+
+#[derive(Debug)]
+pub enum Piece {
+    Native(Call),
+    Handlers(List),
+}
+
 #[derive(Debug)]
 pub struct Fused {
-    _code: Mmap,
+    pieces: Vec<Piece>,
+    code: Mmap,
+    /// The last row that the code names.
+    last_row: usize,
+}
+
+/// Tells host code where a local memory is, and which of its offsets hold no garbage.
+#[inline(always)]
+fn show(local: &Local, usage: Use, scalars: &mut Scalars, slot: u16) {
+    if usage != Use::None {
+        let (bytes, clean) = (&local.region.bytes, local.clean_run());
+        let view = [bytes.address(), clean.start, clean.end.min(bytes.len())];
+        (slot..).step_by(2).zip(view).for_each(|(slot, value)| scalars.set_pair(slot, value as u64));
+        if usage == Use::Writes {
+            local.region.mark_written();
+        }
+    }
 }
 
 impl Fused {
-    /// Changes nothing if no run is worth it, or the system allows no new code. The host must have AVX-512.
-    pub fn new(steps: &mut Vec<Step>, wave: &Wave) -> Option<Fused> {
-        // Functions that all began at the start of a page would fight over the same sets of the caches.
-        let mut bytes = vec![0; steps.first()?.op.inst as usize * 5 % 48 * LINE];
-        let (mut runs, mut start) = (Vec::new(), 0);
-        for run in steps.chunk_by(|a, b| a.kernel.trace.is_some() && b.kernel.trace.is_some()) {
-            let range = start..start + run.len();
-            start = range.end;
-            // What follows a change of EXEC is scalar, but has to read the new value.
-            let is_full = wave.exec() == ALL_LANES && !steps[..range.start].iter().any(Step::may_change_exec);
-            let compiled = (run[0].kernel.trace.is_some() && (run.len() > 1 || steps.len() == 1))
-                .then(|| compile(run, &steps[range.end..], (&wave.registers, wave.layout), is_full));
-            if let Some(function) = compiled.flatten() {
-                bytes.resize(bytes.len().next_multiple_of(LINE), 0);
-                runs.push((range, bytes.len() + function.entry));
-                bytes.extend(function.bytes);
+    /// Returns nothing if the system allows no new code.
+    pub(super) fn new(pieces: Vec<Piece>, code: &[u8], last_row: u16) -> Option<Fused> {
+        let mut writable = MmapMut::map_anon(code.len()).ok()?;
+        writable.copy_from_slice(code);
+        Some(Fused { pieces, code: writable.make_exec().ok()?, last_row: last_row.into() })
+    }
+
+    /// As [`List::run`].
+    #[inline(always)]
+    pub fn run(&self, wave: &mut Wave, env: &mut Env) -> Option<u16> {
+        let mut pieces = &self.pieces[..];
+        while let [piece, rest @ ..] = pieces {
+            pieces = rest;
+            match piece {
+                Piece::Native(call) if self.call(call, wave, env) => pieces = &rest[call.fallbacks..],
+                Piece::Native(_) => {}
+                Piece::Handlers(list) => {
+                    if let Some(resume) = list.run(wave, env) {
+                        return Some(resume);
+                    }
+                }
             }
         }
-        runs.first()?;
-        let mut writable = MmapMut::map_anon(bytes.len()).ok()?;
-        writable.copy_from_slice(&bytes);
-        let code = writable.make_exec().ok()?;
-        for (range, entry) in runs.into_iter().rev() {
-            // SAFETY: A function of this type starts there.
-            let entry = unsafe { std::mem::transmute::<*const u8, Entry>(code[entry..].as_ptr()) };
-            let last = &steps[range.end - 1];
-            let rows = steps[range.clone()].iter().flat_map(Step::rows).max().unwrap_or(0);
-            let op = Op { run: call, native: Some(entry), result: Slot::at(rows), ..last.op };
-            steps.splice(range, [last.opaque(op)]);
+        None
+    }
+
+    #[inline(always)]
+    fn call(&self, call: &Call, wave: &mut Wave, env: &mut Env) -> bool {
+        let Registers { scalars, rows } = &mut wave.registers;
+        assert!(self.last_row < rows.len());
+        if (call.lds, call.scratch) != (Use::None, Use::None) {
+            show(env.lds, call.lds, scalars, scalar::LDS_VIEW);
+            show(&wave.scratch, call.scratch, scalars, scalar::SCRATCH_VIEW);
         }
-        Some(Fused { _code: code })
+        // SAFETY: A function of this type starts there, made only on a host that has its instructions. It touches
+        // scalars, rows up to the one just checked, and memory within bounds that it tests: those just shown, or
+        // those of a region of the dispatch, which outlives its machines and so this code.
+        unsafe {
+            let entry = std::mem::transmute::<*const u8, Entry>(self.code.as_ptr().add(call.entry));
+            entry(scalars.0.as_mut_ptr(), rows.as_mut_ptr().wrapping_add(MIDDLE_ROW.into()))
+        }
     }
-}
-
-fn compile(
-    run: &[Step],
-    later: &[Step],
-    (registers, layout): (&Registers, Layout),
-    is_full: bool,
-) -> Option<Function> {
-    let mut traced = Run::new(registers, layout, is_full, run.len());
-    for step in run {
-        traced.execute(&step.op, &step.kernel, step.kernel.trace?);
-    }
-    let (graph, stores) = traced.finish(|cell| match cell {
-        Cell::Row(row) if row::BROADCASTS.contains(&row) => true,
-        Cell::Row(row::VGPRS..) | Cell::Scalar(..scalar::STATE) => true,
-        temporary => Step::may_need(later, run, temporary),
-    });
-    select::compile(&graph, &schedule::schedule(&graph, &stores))
-}
-
-/// The handler of a fused run. In place of a result, the operation has the last row that the run names.
-fn call(wave: &mut Wave, ops: &[Op], env: &mut Env) -> Outcome {
-    let [op @ Op { native: Some(entry), .. }, rest @ ..] = ops else { return Outcome::Finished };
-    let Registers { scalars, rows } = &mut wave.registers;
-    assert!(usize::from(op.result.low) < rows.len());
-    // SAFETY: The code is mapped while its list exists, and the host has its instructions. It touches only
-    // scalars, and rows up to the one that was just checked.
-    unsafe { entry(scalars.0.as_mut_ptr(), rows.as_mut_ptr().wrapping_add(MIDDLE_ROW.into())) };
-    op::run(wave, rest, env)
 }

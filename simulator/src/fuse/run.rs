@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
+use super::access::Reach;
 use super::graph::{Address, Comparison, Formula, Graph, Id, Operator, Reading, Relation, Term, Width};
 use super::simplify::{HIGH_WORDS, LOW_WORDS};
 use super::trace::{Results, Sources, Trace};
@@ -12,11 +13,28 @@ use crate::lanes::{ALL_LANES, CHUNKS};
 use crate::op::Op;
 use crate::registers::{Cell, Layout, Place, Registers, Slot, row, scalar};
 
-/// A store, and the node after which its value was ready.
-pub type Store = (Id, usize);
+/// What is done in the order of the operations, before the run changes anything.
+pub enum Check {
+    Holds(Term),
+    Reaches(Reach),
+    Fetches(Term),
+}
+
+/// The nodes that matter for themselves.
+#[derive(Default)]
+pub struct Effects {
+    /// Tests, and reads of memory that threads share.
+    pub first: Vec<Id>,
+    /// Each store of a chunk, with the size of the graph when its value was ready.
+    pub chunks: Vec<(Id, usize)>,
+    /// Writes of memory, and then stores of scalars.
+    pub last: Vec<Id>,
+}
 
 pub struct Run<'a> {
-    graph: RefCell<Graph>,
+    pub graph: RefCell<Graph>,
+    pub checks: Vec<Check>,
+    pub puts: Vec<Id>,
     /// Only its constants are read, which are the same in every wave that runs this block.
     registers: &'a Registers,
     layout: Layout,
@@ -27,20 +45,18 @@ pub struct Run<'a> {
     rows: FxHashMap<u16, ([Term; CHUNKS], usize)>,
 }
 
-fn scalar_address(slot: u16) -> Address {
-    Address::Scalars(4 * slot)
-}
-
 impl<'a> Run<'a> {
     /// `is_full` promises that all lanes are active at the start of the run.
     pub fn new(registers: &'a Registers, layout: Layout, is_full: bool, length: usize) -> Self {
         let mut graph = Graph::with_capacity(2 * CHUNKS * length);
         let exec = match is_full {
             true => Term::Constant(ALL_LANES),
-            false => graph.load(scalar_address(scalar::EXEC), Width::Wide),
+            false => graph.load(Address::scalar(scalar::EXEC), Width::Wide),
         };
         Run {
             graph: graph.into(),
+            checks: Vec::new(),
+            puts: Vec::new(),
             registers,
             layout,
             exec,
@@ -49,7 +65,11 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn apply(&self, operator: Operator, width: Width, terms: &[Term]) -> Term {
+    pub fn is_full(&self) -> bool {
+        self.exec == Term::Constant(ALL_LANES)
+    }
+
+    pub fn apply(&self, operator: Operator, width: Width, terms: &[Term]) -> Term {
         self.graph.borrow_mut().apply(operator, width, terms)
     }
 
@@ -58,19 +78,23 @@ impl<'a> Run<'a> {
             scalar::EXEC => self.apply(Operator::Low, Width::Word, &[self.exec]),
             _ if slot == scalar::EXEC + 1 => self.apply(Operator::High, Width::Word, &[self.exec]),
             scalar::ZERO.. => Term::Constant(self.registers.scalars.get(slot).into()),
-            _ => self.graph.borrow_mut().load(scalar_address(slot), Width::Word),
+            _ => self.graph.borrow_mut().load(Address::scalar(slot), Width::Word),
         }
     }
 
-    fn scalar(&self, slot: u16) -> Term {
+    pub fn scalar(&self, slot: u16) -> Term {
         self.scalars.get(&slot).copied().unwrap_or_else(|| self.initial_scalar(slot))
     }
 
-    fn pair(&self, slot: u16) -> Term {
+    pub fn pair(&self, slot: u16) -> Term {
         self.apply(Operator::Join, Width::Wide, &[self.scalar(slot), self.scalar(slot + 1)])
     }
 
-    fn set_pair(&mut self, slot: u16, pair: Term) {
+    pub fn set_scalar(&mut self, slot: u16, word: Term) {
+        self.scalars.insert(slot, word);
+    }
+
+    pub fn set_pair(&mut self, slot: u16, pair: Term) {
         for (slot, half) in (slot..).zip([Operator::Low, Operator::High]) {
             self.scalars.insert(slot, self.apply(half, Width::Word, &[pair]));
         }
@@ -85,12 +109,16 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn row(&self, row: u16, chunk: u8) -> Term {
+    pub fn row(&self, row: u16, chunk: u8) -> Term {
         match (row.checked_sub(row::SCALARS), self.rows.get(&row)) {
             (Some(slot), _) => self.scalar(slot),
             (None, Some((chunks, _))) => chunks[usize::from(chunk)],
             (None, None) => self.initial_row(row, chunk),
         }
+    }
+
+    pub fn set_row(&mut self, row: u16, chunks: [Term; CHUNKS]) {
+        self.rows.insert(row, (chunks, self.graph.get_mut().ids().len()));
     }
 
     /// Right in the active lanes.
@@ -104,10 +132,13 @@ impl<'a> Run<'a> {
         }
     }
 
+    pub fn active(&self, chunk: u8) -> Term {
+        self.graph.borrow_mut().chunk_of_mask(self.exec, chunk)
+    }
+
     /// `inactive` in the lanes that EXEC leaves out.
-    fn merged(&self, active: Term, inactive: Term, chunk: u8) -> Term {
-        let is_active = self.graph.borrow_mut().chunk_of_mask(self.exec, chunk);
-        self.apply(Operator::Select, Width::Word, &[is_active, inactive, active])
+    pub fn merged(&self, active: Term, inactive: Term, chunk: u8) -> Term {
+        self.apply(Operator::Select, Width::Word, &[self.active(chunk), inactive, active])
     }
 
     /// An inactive lane's old integer is a denormal to the host, and a hundred times slower.
@@ -172,18 +203,18 @@ impl<'a> Run<'a> {
             let Results { value: [value, _], flag } = self.compute(op, kernel, trace, 0);
             match kernel.result.place {
                 Place::ScalarPair => self.set_pair(op.result.low, value),
-                Place::Scalar => _ = self.scalars.insert(op.result.low, value),
+                Place::Scalar => self.set_scalar(op.result.low, value),
                 _ => {}
             }
             self.scalars.extend((kernel.flag != Place::None).then_some((op.flag, flag)));
             return;
         }
         let results: [Results; CHUNKS] = std::array::from_fn(|i| self.compute(op, kernel, trace, i as u8));
-        let size = self.graph.get_mut().ids().len();
+
         for (half, row) in
             [op.result.low, op.result.high].into_iter().take(kernel.result.place.rows()).enumerate()
         {
-            self.rows.insert(row, (results.map(|results| results.value[half]), size));
+            self.set_row(row, results.map(|results| results.value[half]));
         }
         if kernel.flag != Place::None {
             let mask = self.graph.get_mut().mask_of_chunks(results.map(|results| results.flag));
@@ -191,31 +222,39 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Adds stores for the registers that were written and are wanted. Those of scalars come last.
-    pub fn finish(self, is_wanted: impl Fn(Cell) -> bool) -> (Graph, Vec<Store>) {
-        let mut stores = Vec::new();
+    /// Adds the tests, and stores for the registers that are wanted. Returns nothing if a test can never pass.
+    pub fn finish(self, is_wanted: impl Fn(Cell) -> bool) -> Option<(Graph, Effects)> {
+        let mut effects = Effects { last: self.puts.clone(), ..Effects::default() };
+        for check in &self.checks {
+            let conditions = match check {
+                Check::Holds(holds) => vec![*holds],
+                Check::Reaches(reach) => self.bounds(reach).into(),
+                Check::Fetches(value) => {
+                    effects.first.extend(value.id());
+                    continue;
+                }
+            };
+            for holds in conditions.into_iter().filter(|&holds| holds != Term::Constant(1)) {
+                effects.first.push(self.graph.borrow_mut().guard(holds)?);
+            }
+        }
         for (&row, &(chunks, ready)) in self.rows.iter().filter(|&(&row, _)| is_wanted(Cell::Row(row))) {
             for (chunk, value) in (0..).zip(chunks) {
                 let value = self.merged(value, self.initial_row(row, chunk), chunk);
-                stores.push((
-                    self.graph.borrow_mut().store(Address::Chunk { row, chunk }, Width::Word, value),
-                    ready,
-                ));
+                let store = self.graph.borrow_mut().store(Address::Chunk { row, chunk }, Width::Word, value);
+                effects.chunks.push((store, ready));
             }
         }
-        let mut slots: Vec<u16> =
-            self.scalars.keys().copied().filter(|&slot| is_wanted(Cell::Scalar(slot))).collect();
-        slots.sort_unstable();
-        let mut slots = slots.into_iter().peekable();
-        while let Some(slot) = slots.next() {
-            let pair = self.pair(slot);
-            let is_whole = self.graph.borrow().formula(pair).is_none_or(|it| it.operator != Operator::Join);
-            let (width, value) = match slots.next_if(|&next| next == slot + 1 && slot % 2 == 0 && is_whole) {
-                Some(_) => (Width::Wide, pair),
-                None => (Width::Word, self.scalar(slot)),
+        let is_stored = |slot: u16| self.scalars.contains_key(&slot) && is_wanted(Cell::Scalar(slot));
+        for &slot in self.scalars.keys().filter(|&&slot| is_stored(slot)) {
+            // The host cannot forward two stores to one load.
+            let (width, value) = match is_stored(slot ^ 1) {
+                true if slot % 2 == 1 => continue,
+                true => (Width::Wide, self.pair(slot)),
+                false => (Width::Word, self.scalar(slot)),
             };
-            stores.push((self.graph.borrow_mut().store(scalar_address(slot), width, value), usize::MAX));
+            effects.last.push(self.graph.borrow_mut().store(Address::scalar(slot), width, value));
         }
-        (self.graph.into_inner(), stores)
+        Some((self.graph.into_inner(), effects))
     }
 }

@@ -4,7 +4,7 @@
 //! for some chunks is all done before that for the others. What is the same for all waits until it is needed.
 
 use super::graph::{Address, File, Graph, Id, Operator};
-use super::run::Store;
+use super::run::Effects;
 
 /// Two hide most of an instruction's latency, and leave room for sixteen rows in the host's registers.
 const CHUNKS_AT_ONCE: u8 = 2;
@@ -38,29 +38,30 @@ fn timings(graph: &Graph) -> Vec<Timing> {
 }
 
 /// Loads and constants are left out: they are in memory from the start.
-pub fn schedule(graph: &Graph, stores: &[Store]) -> Vec<Id> {
+pub fn schedule(graph: &Graph, effects: &Effects) -> Vec<Id> {
     let timings = timings(graph);
-    // For each node that is needed, its place in the order of the operations.
+    // For each node that a store needs, its place in the order of the operations.
     let mut places: Vec<Option<usize>> = vec![None; timings.len()];
-    stores.iter().for_each(|&(store, ready)| places[store.index()] = Some(ready));
+    effects.chunks.iter().for_each(|&(store, ready)| places[store.index()] = Some(ready));
+    effects.last.iter().for_each(|store| places[store.index()] = Some(usize::MAX));
+    let mut keys = Vec::with_capacity(timings.len());
     for id in graph.ids().rev() {
-        let Some(place) = places[id.index()] else { continue };
-        for operand in graph[id].operands() {
-            places[operand.index()] = Some(place.min(operand.index()));
-        }
+        let (Some(place), Timing { stage, chunk }) = (places[id.index()], timings[id.index()]) else {
+            continue;
+        };
+        keys.extend(
+            chunk.filter(|_| place != usize::MAX).map(|chunk| (stage, chunk / CHUNKS_AT_ONCE, place, id)),
+        );
+        graph[id]
+            .operands()
+            .iter()
+            .for_each(|operand| places[operand.index()] = Some(place.min(operand.index())));
     }
-    let key = |id: Id| {
-        let (Timing { stage, chunk }, place) = (timings[id.index()], places[id.index()]?);
-        match graph[id].formula.operator {
-            Operator::Store(Address::Scalars(_)) => Some((u32::MAX, 0, 0, id)),
-            _ => Some((stage, chunk? / CHUNKS_AT_ONCE, place, id)),
-        }
-    };
-    let mut keys: Vec<_> = graph.ids().filter_map(key).collect();
     keys.sort_unstable();
 
-    let (mut order, mut is_placed) = (Vec::with_capacity(keys.len()), vec![false; timings.len()]);
-    let mut pending: Vec<Id> = keys.into_iter().rev().map(|(.., id)| id).collect();
+    let (mut order, mut is_placed) = (Vec::with_capacity(timings.len()), vec![false; timings.len()]);
+    let wanted = effects.first.iter().chain(keys.iter().map(|(.., id)| id)).chain(&effects.last);
+    let mut pending: Vec<Id> = wanted.rev().copied().collect();
     while let Some(&id) = pending.last() {
         match graph[id].operands().iter().find(|operand| !is_placed[operand.index()]) {
             Some(&operand) => pending.push(operand),

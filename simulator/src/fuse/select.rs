@@ -4,7 +4,9 @@ use iced_x86::{Code, OpKind, Register};
 
 use super::allocate::Allocator;
 use super::assemble::{Function, Memory, Operand};
-use super::graph::{Comparison, File, Formula, Graph, Id, Operator, Reading, Relation, Term, Width};
+use super::graph::{
+    Comparison, Element, File, Formula, Graph, Id, Operator, Passage, Reading, Relation, Term, Width,
+};
 
 /// Returns nothing if the function would need too large a frame.
 pub fn compile(graph: &Graph, order: &[Id]) -> Option<Function> {
@@ -15,12 +17,15 @@ pub fn compile(graph: &Graph, order: &[Id]) -> Option<Function> {
         match (formula.operator, formula.file) {
             (Operator::Store(_), _) => step.store(),
             (Operator::Transfer, _) => step.transfer(),
+            (Operator::Fetch(passage), _) => step.fetch(passage),
+            (Operator::Put(passage, _), _) => step.put(passage),
+            (Operator::Guard(comparison), _) => step.guard(comparison),
             (_, File::General) => step.general(),
-            (Operator::Compare(comparison), _) => step.compare_vectors(comparison),
+            (Operator::Compare(comparison), _) => _ = step.compare_vectors(comparison),
             (_, File::Vector) => step.vector(),
             (_, File::Mask) => step.mask(),
         }
-        allocator.unpin();
+        allocator.finish(id);
     }
     allocator.assembler.finish()
 }
@@ -94,7 +99,49 @@ impl Step<'_, '_> {
         self.allocator.retire_operands(self.id, self.position);
     }
 
+    fn fetch(&mut self, Passage { element, displacement }: Passage) {
+        let code = match element {
+            Element::Word => Code::Mov_r32_rm32,
+            Element::Pair => Code::Mov_r64_rm64,
+            Element::OneWord => Code::EVEX_Vpbroadcastd_zmm_k1z_xmmm32,
+            Element::Bytes => Code::EVEX_Vpmovzxbd_zmm_k1z_xmmm128,
+            Element::Shorts => Code::EVEX_Vpmovzxwd_zmm_k1z_ymmm256,
+            Element::Words => Code::EVEX_Vmovdqu32_zmm_k1z_zmmm512,
+        };
+        let (memory, result) = (Memory::Near(self.register(0), displacement), self.result());
+        self.emit(code, &[result, Operand::Memory(memory)]);
+    }
+
+    fn put(&mut self, Passage { element, displacement }: Passage) {
+        let code = match element {
+            Element::Bytes => Code::EVEX_Vpmovdb_xmmm128_k1z_zmm,
+            Element::Shorts => Code::EVEX_Vpmovdw_ymmm256_k1z_zmm,
+            _ => Code::EVEX_Vmovdqu32_zmmm512_k1z_zmm,
+        };
+        let (memory, value) = (Memory::Near(self.register(0), displacement), self.register(1));
+        let register = if self.operands.len() > 2 { self.register(2) } else { Register::None };
+        self.emit(code, &[Operand::Memory(memory), value.into(), Operand::Mask { register, clears: false }]);
+        self.allocator.retire_operands(self.id, self.position);
+    }
+
+    fn guard(&mut self, comparison: Comparison) {
+        use Code::*;
+        let failing = Comparison { is_negated: !comparison.is_negated, ..comparison };
+        if self.formula.file != File::General {
+            let failures = self.compare_vectors(failing);
+            self.emit(VEX_Kortestw_kr_kr, &[failures; 2]);
+            return self.emit(Jne_rel32_64, &[Operand::Failure]);
+        }
+        let (_, jump) = self.compare_general(failing);
+        self.emit(jump, &[Operand::Failure]);
+        self.allocator.retire_operands(self.id, self.position);
+    }
+
     fn transfer(&mut self) {
+        if (self.formula.file, self.formula.width) == (File::General, Width::Word) {
+            let (vector, result) = (Register::XMM0 + self.register(0).number() as u32, self.result());
+            return self.emit(Code::EVEX_Vmovd_rm32_xmm, &[result, vector.into()]);
+        }
         let code = match self.formula.file {
             File::General => Code::VEX_Kmovq_r64_kr,
             File::Mask => Code::VEX_Kmovq_kr_r64,
@@ -144,7 +191,14 @@ impl Step<'_, '_> {
                 self.shift_general([VEX_Sarx_r32_rm32_r32, VEX_Sarx_r64_rm64_r64]);
             }
             Operator::ShiftRight(_) => self.shift_general([VEX_Shrx_r32_rm32_r32, VEX_Shrx_r64_rm64_r64]),
-            Operator::Compare(comparison) => self.compare_general(comparison),
+            Operator::Compare(comparison) => {
+                let (set, _) = self.compare_general(comparison);
+                let result = self.allocator.result(self.id, self.position);
+                // The byte registers of the upper eight follow AH to DIL.
+                let byte = Register::AL + (result.number() as u32 + if result.number() >= 8 { 4 } else { 0 });
+                self.emit(set, &[byte.into()]);
+                self.emit(Movzx_r32_rm8, &[result.into(), byte.into()]);
+            }
             Operator::Select => {
                 let (condition, on) = (self.register(0).full_register32(), self.any(2, width));
                 self.emit(Test_rm32_r32, &[condition.into(); 2]);
@@ -159,6 +213,7 @@ impl Step<'_, '_> {
                 let result = self.result_over(0);
                 self.emit(Shr_rm64_imm8, &[result.full_register().into(), 32.into()]);
             }
+            Operator::Join if self.formula.terms[1] == Term::ZERO => _ = self.result_over(0),
             Operator::Join => {
                 let (low, result) = (self.register(0).full_register(), self.result_over(1).into());
                 // The halves may be one register.
@@ -183,28 +238,27 @@ impl Step<'_, '_> {
         self.emit(by_width(width, codes), &[result, value, count.into()]);
     }
 
-    fn compare_general(&mut self, Comparison { relation, is_negated, reading, operands: width }: Comparison) {
+    /// Sets the host's flags, and returns the instructions that set a byte and that jump if the comparison holds.
+    fn compare_general(&mut self, comparison: Comparison) -> (Code, Code) {
         use Code::*;
         let first = self.register(0);
-        let (code, second) =
-            self.second_of_two(1, width, [[Cmp_r32_rm32, Cmp_r64_rm64], [Cmp_rm32_imm32, Cmp_rm64_imm32]]);
+        let codes = [[Cmp_r32_rm32, Cmp_r64_rm64], [Cmp_rm32_imm32, Cmp_rm64_imm32]];
+        let (code, second) = self.second_of_two(1, comparison.operands, codes);
         self.emit(code, &[first.into(), second]);
-        let set = match (relation, is_negated) {
-            (Relation::Equal, false) => Sete_rm8,
-            (Relation::Equal, true) => Setne_rm8,
-            (Relation::Below, false) => by_sign(reading, Setb_rm8, Setl_rm8),
-            (Relation::Below, true) => by_sign(reading, Setae_rm8, Setge_rm8),
-            (Relation::AtMost, false) => by_sign(reading, Setbe_rm8, Setle_rm8),
-            (Relation::AtMost, true) => by_sign(reading, Seta_rm8, Setg_rm8),
+        let [holds, fails] = match (comparison.relation, comparison.reading) {
+            (Relation::Equal, _) => [(Sete_rm8, Je_rel32_64), (Setne_rm8, Jne_rel32_64)],
+            (Relation::Below, Reading::Signed) => [(Setl_rm8, Jl_rel32_64), (Setge_rm8, Jge_rel32_64)],
+            (Relation::Below, _) => [(Setb_rm8, Jb_rel32_64), (Setae_rm8, Jae_rel32_64)],
+            (Relation::AtMost, Reading::Signed) => [(Setle_rm8, Jle_rel32_64), (Setg_rm8, Jg_rel32_64)],
+            (Relation::AtMost, _) => [(Setbe_rm8, Jbe_rel32_64), (Seta_rm8, Ja_rel32_64)],
         };
-        let result = self.allocator.result(self.id, self.position);
-        // The byte registers of the upper eight follow AH to DIL.
-        let byte = Register::AL + (result.number() as u32 + if result.number() >= 8 { 4 } else { 0 });
-        self.emit(set, &[byte.into()]);
-        self.emit(Movzx_r32_rm8, &[result.into(), byte.into()]);
+        if comparison.is_negated { fails } else { holds }
     }
 
-    fn compare_vectors(&mut self, Comparison { relation, is_negated, reading, operands: width }: Comparison) {
+    fn compare_vectors(
+        &mut self,
+        Comparison { relation, is_negated, reading, operands: width }: Comparison,
+    ) -> Operand {
         use Code::*;
         let code = match reading {
             Reading::Unsigned => EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8,
@@ -216,7 +270,9 @@ impl Step<'_, '_> {
         };
         // Integers and floats number these alike, and the negated ones hold for NaNs.
         let predicate = relation as u8 | u8::from(is_negated) << 2;
-        self.two_sources(code, width, Some(predicate));
+        let (first, second, result) = (self.register(0).into(), self.any(1, width), self.result());
+        self.emit(code, &[result, first, second, predicate.into()]);
+        result
     }
 
     fn two_sources(&mut self, code: Code, elements: Width, immediate: Option<u8>) {
@@ -309,6 +365,13 @@ impl Step<'_, '_> {
                 self.one_source(code, None);
             }
             Operator::Select => self.select_lanes(),
+            Operator::Compress => {
+                let (register, words, result) = (self.register(0), self.register(1), self.result());
+                self.emit(
+                    EVEX_Vpcompressd_zmmm512_k1z_zmm,
+                    &[result, words.into(), Operand::Mask { register, clears: true }],
+                );
+            }
             Operator::FloatMultiplyAdd => self.multiply_add(),
             operator => unreachable!("{operator:?} has no vector form"),
         }

@@ -60,6 +60,7 @@ impl Graph {
             (Add | Multiply | And | Or | Xor, Constant(_), _) => self.apply(operator, width, &[b, a]),
             (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight(_), _, Term::ZERO) => a,
             (And | Multiply, _, Term::ZERO) | (ShiftLeft | ShiftRight(_), Term::ZERO, _) => Term::ZERO,
+            (Xor | Subtract, ..) if a == b => Term::ZERO,
             (And, ..) if b == ones || a == b => a,
             (Or, ..) if b == ones || a == b => b,
             (Select, Constant(condition), _) => terms[1 + condition as usize],
@@ -91,6 +92,9 @@ impl Graph {
                     total if total >= width.bits() => Term::ZERO,
                     total => self.apply(operator, width, &[x, Constant(total)]),
                 }
+            }
+            (Add, Constant(second), Add, Constant(first)) => {
+                self.apply(Add, width, &[x, Constant(first.wrapping_add(second) & width.ones())])
             }
             (Low, _, Join, _) => x,
             (High, _, Join, _) => y,

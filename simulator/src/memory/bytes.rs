@@ -66,6 +66,12 @@ impl SharedBytes {
         self.len
     }
 
+    /// For host code.
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        self.start.expose_provenance()
+    }
+
     #[inline(always)]
     pub(super) fn start(&self) -> *mut u8 {
         self.start

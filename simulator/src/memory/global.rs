@@ -106,7 +106,13 @@ impl Memory {
     /// The region to which an access at `address` would go, though it may end before that.
     #[inline(always)]
     pub fn region(&self, address: u64) -> Option<&Region> {
-        self.buffer(address).or_else(|| self.fixed_region(address)).or_else(|| self.made_up_region(address))
+        self.lasting_region(address).or_else(|| self.made_up_region(address))
+    }
+
+    /// The same, without making anything up.
+    #[inline(always)]
+    pub fn lasting_region(&self, address: u64) -> Option<&Region> {
+        self.buffer(address).or_else(|| self.fixed_region(address))
     }
 
     /// The given buffer that is nearest to an address.

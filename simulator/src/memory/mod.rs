@@ -119,7 +119,7 @@ impl Access {
 
 impl Op {
     #[inline(always)]
-    fn buffer_descriptor(&self, registers: &Registers) -> Descriptor {
+    pub fn buffer_descriptor(&self, registers: &Registers) -> Descriptor {
         Descriptor(registers.scalars.words(self.sources[1].low))
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use fearless_simd::Simd;
 
@@ -26,17 +26,22 @@ pub struct Region {
     pub writable: bool,
     /// It is a page of made-up memory, whose use has to be recorded.
     pub is_made_up: bool,
-    written: AtomicBool,
+    /// [`Region::WRITTEN`] and [`Region::SHADOWED`].
+    marks: AtomicU32,
 }
 
 impl Clone for Region {
     fn clone(&self) -> Self {
-        let written = self.was_written().into();
-        Region { bytes: self.bytes.clone(), shadow: self.shadow.clone(), written, ..*self }
+        let marks = self.marks.load(Relaxed).into();
+        Region { bytes: self.bytes.clone(), shadow: self.shadow.clone(), marks, ..*self }
     }
 }
 
 impl Region {
+    pub const WRITTEN: u32 = 1;
+    /// A global region has a shadow. This says so in a way that host code can test.
+    pub const SHADOWED: u32 = 2;
+
     pub fn new(base: u64, bytes: Vec<u8>, writable: bool) -> Region {
         Region {
             base,
@@ -44,7 +49,7 @@ impl Region {
             shadow: OnceLock::new(),
             writable,
             is_made_up: false,
-            written: false.into(),
+            marks: 0.into(),
         }
     }
 
@@ -53,7 +58,7 @@ impl Region {
     }
 
     pub fn with_shadow(self, shadow: Vec<u8>) -> Region {
-        Region { shadow: SharedBytes::new(shadow).into(), ..self }
+        Region { shadow: SharedBytes::new(shadow).into(), marks: Self::SHADOWED.into(), ..self }
     }
 
     #[inline(always)]
@@ -72,13 +77,17 @@ impl Region {
     #[inline(always)]
     pub fn mark_written(&self) {
         if !self.was_written() {
-            self.written.store(true, Relaxed);
+            self.marks.fetch_or(Self::WRITTEN, Relaxed);
         }
     }
 
     #[inline(always)]
     pub fn was_written(&self) -> bool {
-        self.written.load(Relaxed)
+        self.marks.load(Relaxed) & Self::WRITTEN != 0
+    }
+
+    pub fn marks_address(&self) -> usize {
+        self.marks.as_ptr().expose_provenance()
     }
 
     pub fn read(&self, offset: usize, size: u32) -> Datum {
@@ -99,7 +108,11 @@ impl Region {
     pub fn set_garbage(&self, offset: usize, size: u32, garbage: u64) {
         let garbage = &garbage.to_le_bytes()[..size as usize];
         if self.shadow.get().is_some() || garbage.iter().any(|&byte| byte != 0) {
-            self.shadow.get_or_init(|| SharedBytes::new(vec![0; self.bytes.len()])).write(offset, garbage);
+            let blank = || {
+                self.marks.fetch_or(Self::SHADOWED, Relaxed);
+                SharedBytes::new(vec![0; self.bytes.len()])
+            };
+            self.shadow.get_or_init(blank).write(offset, garbage);
         }
     }
 }
@@ -135,7 +148,7 @@ impl Local {
     pub fn reset(&mut self, new: &Local) {
         if self.starts_as_garbage != new.starts_as_garbage {
             *self = new.clone();
-        } else if std::mem::take(self.region.written.get_mut()) {
+        } else if std::mem::take(self.region.marks.get_mut()) & Region::WRITTEN != 0 {
             self.forget_clean_run();
             self.fill_from(0);
         }

@@ -33,8 +33,7 @@ pub struct Op {
     pub run: Handler,
     /// Runs the next operation in place of its own handler, taking this one's result from the host's registers.
     pub receiver: Option<Receiver>,
-    /// The host code of a fused run.
-    pub native: Option<crate::fuse::Entry>,
+
     pub result: Slot,
     /// The scalar slot that takes a carry, a comparison or SCC.
     pub flag: u16,

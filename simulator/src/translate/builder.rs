@@ -140,7 +140,7 @@ impl<'a> Builder<'a> {
         Op {
             run: (kernel.handler)(self.host),
             receiver: None,
-            native: None,
+
             result,
             flag,
             sources,

@@ -21,14 +21,15 @@ mod vector;
 
 use builder::{Builder, Result, Unsupported};
 use isa_spec::{Format, FunctionKind, Inst, Program, Reg, RegFile, Special, Value};
-use optimise::Shortened;
-pub use optimise::Step;
+pub use optimise::{List, Step};
 pub use pool::{Pool, Stock};
 
 use crate::alu::{self, Kernel, Mode, Port, Rule};
 use crate::check::race::Races;
 use crate::check::waits::{Lookouts, Transitions};
+use crate::fuse::{self, Fused};
 use crate::lanes::ALL_LANES;
+use crate::memory::Env;
 use crate::op::{Host, Op};
 use crate::registers::{Cell, Layout, Place, Registers, Slot, scalar as slot};
 use crate::shadow::Summary;
@@ -97,6 +98,7 @@ pub struct Condition {
 
 impl Condition {
     pub const ALWAYS: Condition = Condition { slot: slot::ZERO, mask: 0, if_nonzero: false };
+    const NEVER: Condition = Condition { if_nonzero: true, ..Condition::ALWAYS };
 
     #[inline(always)]
     pub fn holds(&self, registers: &Registers) -> bool {
@@ -131,7 +133,7 @@ pub enum Exit {
 #[derive(Debug)]
 enum Heat {
     Warming { runs_left: u64 },
-    Fused(Shortened),
+    Fused(Fused),
 }
 
 #[derive(Debug)]
@@ -139,10 +141,12 @@ pub struct Block {
     pub context: Context,
     pub ops: Vec<Op>,
     /// Has the same effect where there is no garbage to follow.
-    short: Shortened,
+    short: List,
     /// What takes its place once it has run often with some lanes active, and with all.
     heat: [Heat; 2],
     pub exit: Exit,
+    /// That of a branch. No other exit has one that holds.
+    pub condition: Condition,
     /// The instruction after the last, or `NOWHERE`.
     pub next: u32,
     pub first: u32,
@@ -164,22 +168,26 @@ impl Block {
         self.first + self.count - 1
     }
 
-    /// The quickest list that has the block's effect on this wave, where there is no garbage to follow.
+    /// Runs the operations as quickly as can be, where there is no garbage to follow. If one interrupts, returns
+    /// where the full list has to take over.
     #[inline(always)]
-    pub fn quickest(&mut self, wave: &Wave, host: Host) -> &Shortened {
+    pub fn run_quickly(&mut self, wave: &mut Wave, env: &mut Env) -> Option<u16> {
+        match &self.heat[usize::from(wave.exec() == ALL_LANES)] {
+            Heat::Fused(fused) => fused.run(wave, env),
+            Heat::Warming { .. } => self.warm_up(wave, env),
+        }
+    }
+
+    fn warm_up(&mut self, wave: &mut Wave, env: &mut Env) -> Option<u16> {
         let heat = &mut self.heat[usize::from(wave.exec() == ALL_LANES)];
-        if let Heat::Warming { runs_left } = heat {
-            if *runs_left > 0 {
-                *runs_left -= 1;
-                return &self.short;
-            }
-            std::hint::cold_path();
-            *heat = Heat::Fused(optimise::shorten(&self.ops, &self.kernels, host, Some(wave)));
+        if let Heat::Warming { runs_left: runs_left @ 1.. } = heat {
+            *runs_left -= 1;
+            return self.short.run(wave, env);
         }
-        match heat {
-            Heat::Fused(fused) => fused,
-            Heat::Warming { .. } => &self.short,
-        }
+        std::hint::cold_path();
+        let fused = fuse::fuse(&optimise::shorten(&self.ops, &self.kernels, env.host), wave, env);
+        *heat = fused.map_or(Heat::Warming { runs_left: u64::MAX }, Heat::Fused);
+        self.run_quickly(wave, env)
     }
 }
 
@@ -261,9 +269,10 @@ impl Translator<'_> {
         let summary = Summary::new((&ops, &kernels), last_reads.into_iter(), |slot| self.pool.scalar(slot));
         let keeps_context =
             summary.written().all(|cell| !matches!(cell, Cell::Scalar(slot::MODE | slot::STALE_VCCZ)));
-        let short = optimise::shorten(&ops, &kernels, self.host, None);
+        let short = List::new(optimise::shorten(&ops, &kernels, self.host), self.host);
         let runs_left = self.host.runs_before_fusing().map_or(u64::MAX, u64::from);
         Block {
+            condition: if let Exit::Branch { condition, .. } = exit { condition } else { Condition::NEVER },
             context,
             ops,
             short,

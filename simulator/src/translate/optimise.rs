@@ -2,19 +2,38 @@
 //!
 //! Registers are as the full list would leave them at each operation that can interrupt it, and at its end.
 
-use crate::alu::{Kernel, Port, Rule, Shape, integer};
-use crate::fuse::Fused;
-use crate::op::{Host, Op};
+use crate::alu::{Kernel, Rule, Shape, integer};
+use crate::memory::Env;
+use crate::op::{self, Host, Op, Outcome};
 use crate::registers::{Cell, Place, Slot, row, scalar};
 use crate::shadow::CellSet;
 use crate::wave::Wave;
 
+/// Some steps, ready to run.
 #[derive(Debug)]
-pub struct Shortened {
-    pub ops: Vec<Op>,
+pub struct List {
+    ops: Box<[Op]>,
     /// For each of them, the index of the next operation in the full list.
-    pub resume: Vec<u16>,
-    _fused: Option<Fused>,
+    resume: Box<[u16]>,
+}
+
+impl List {
+    pub fn new(mut steps: Vec<Step>, host: Host) -> List {
+        relay_results(&mut steps, host);
+        List {
+            ops: steps.iter().map(|step| step.op).collect(),
+            resume: steps.iter().map(|step| step.index as u16 + 1).collect(),
+        }
+    }
+
+    /// If an operation interrupts, returns where the full list has to take over.
+    #[inline(always)]
+    pub fn run(&self, wave: &mut Wave, env: &mut Env) -> Option<u16> {
+        match op::run(wave, &self.ops, env) {
+            Outcome::Finished => None,
+            Outcome::Interrupted(distance) => Some(self.resume[self.ops.len() - distance.get()]),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -26,21 +45,14 @@ pub struct Step {
     ignores_flag: bool,
 }
 
-/// Given a wave that is about to run them, also fuses the operations, for waves with all lanes active if it has.
-pub fn shorten(ops: &[Op], kernels: &[Kernel], host: Host, hot: Option<&Wave>) -> Shortened {
+pub fn shorten(ops: &[Op], kernels: &[Kernel], host: Host) -> Vec<Step> {
     let steps = ops.iter().zip(kernels).enumerate();
     let mut steps: Vec<Step> =
         steps.map(|(index, (&op, &kernel))| Step { op, kernel, index, ignores_flag: false }).collect();
     read_originals(&mut steps);
     remove_unused(&mut steps, ops);
     simplify_additions(&mut steps, host);
-    let fused = hot.and_then(|wave| Fused::new(&mut steps, wave));
-    relay_results(&mut steps, host);
-    Shortened {
-        ops: steps.iter().map(|step| step.op).collect(),
-        resume: steps.iter().map(|step| step.index as u16 + 1).collect(),
-        _fused: fused,
-    }
+    steps
 }
 
 /// What a lane function reads when it is given this row.
@@ -66,37 +78,31 @@ impl Step {
         })
     }
 
-    /// The rows that a lane function reads or writes.
-    pub fn rows(&self) -> impl Iterator<Item = u16> {
-        self.sources().chain(self.results()).filter_map(|cell| match cell {
-            Cell::Row(row) => Some(row),
-            Cell::Scalar(_) => None,
-        })
+    pub fn is_access(&self) -> bool {
+        self.kernel.rule == Rule::Memory
+    }
+
+    fn writes(&self) -> impl Iterator<Item = Cell> {
+        self.results().chain(self.flags()).chain(self.op.loaded_cells().filter(|_| self.is_access()))
     }
 
     pub fn may_change_exec(&self) -> bool {
-        let loaded = self.op.loaded_cells().filter(|_| self.kernel.rule == Rule::Memory);
-        self.results()
-            .chain(self.flags())
-            .chain(loaded)
-            .any(|cell| matches!(cell, Cell::Scalar(slot) if slot & !1 == scalar::EXEC))
+        self.writes().any(|cell| matches!(cell, Cell::Scalar(slot) if slot & !1 == scalar::EXEC))
     }
 
     /// Whether the `later` steps may read what `earlier` ones left in a temporary. One with more than its ports reads
     /// only its own instruction's, and so does the rest of the full list if that takes over.
     pub fn may_need(later: &[Step], earlier: &[Step], temporary: Cell) -> bool {
-        let writes = |step: &Step| step.results().chain(step.flags()).any(|cell| cell == temporary);
+        let writes = |step: &Step| step.writes().any(|cell| cell == temporary);
         let writer = earlier.iter().rfind(|step| writes(step)).map(|step| step.op.inst);
         let reads = |step: &Step| {
             step.sources().any(|cell| cell == temporary)
                 || step.kernel.shape == Shape::Other && Some(step.op.inst) == writer
         };
-        later.iter().find(|step| reads(step) || writes(step)).is_some_and(reads)
-    }
-
-    /// A step in this one's place, of which nothing is known.
-    pub fn opaque(&self, op: Op) -> Step {
-        Step { op, kernel: Kernel::new(self.kernel.handler, &[], Port::NONE, Place::None), ..*self }
+        // The block's exit may read a scalar of its last instruction.
+        let is_last = matches!(temporary, Cell::Scalar(_))
+            && later.last().or(earlier.last()).map(|step| step.op.inst) == writer;
+        later.iter().find(|step| reads(step) || writes(step)).map_or(is_last, reads)
     }
 
     /// Which of a lane function's single-row sources this is.
@@ -131,11 +137,10 @@ fn read_originals(steps: &mut [Step]) {
                 *row = copies.iter().find(|(copy, _)| copy == row).map_or(*row, |&(_, original)| original);
             }
         }
-        let is_memory = step.kernel.rule == Rule::Memory;
-        if step.kernel.shape == Shape::Other && !is_memory {
+        if step.kernel.shape == Shape::Other && !step.is_access() {
             copies.clear();
         }
-        for cell in step.results().chain(step.flags()).chain(step.op.loaded_cells().filter(|_| is_memory)) {
+        for cell in step.writes() {
             copies.retain(|&(row, original)| cell != Cell::Row(row) && cell != cell_of(original));
         }
         let (copy, original) = (step.op.result.low, step.op.sources[0].low);

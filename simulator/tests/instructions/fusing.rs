@@ -3,9 +3,9 @@
 //! The table walk tries each instruction alone. These are for what happens between them: values that stay in
 //! the host's registers, spills, masks, and identities across instructions.
 
-use isa_spec::Reg;
+use isa_spec::{Program, Reg};
 use rand::{RngExt, SeedableRng};
-use simulator::{Dispatch, Launch, SimdLevel};
+use simulator::{Arg, Dispatch, Launch, Machine, SimdLevel, Wave};
 
 use crate::inputs::{Stock, pick};
 use crate::{LANES, Random, assemble, chip, run_wave, singles, write_pair};
@@ -40,6 +40,24 @@ const BREAKS: &str = "
     v_writelane_b32 %v, %s, 3; v_add_f16 %v, %x, %v; s_bcnt1_i32_b64 %s, %S; s_or_saveexec_b64 %S, %S
     v_cmpx_ne_u32 vcc, %x, %v; s_mov_b64 exec, -1; s_xor_b64 exec, exec, %S; ds_swizzle_b32 %v, %v offset:31";
 
+/// The addresses are in the registers that [`aim`] sets. `%o` is an offset.
+const ACCESSES: &str = "
+    global_load_dword %v, v[40:41], off offset:%o; global_store_dword v[40:41], %v, off offset:%o
+    global_load_dword %v, v42, s[24:25] offset:-%o; global_store_dword v42, %v, s[24:25] offset:%o
+    global_load_dwordx2 %V, v42, s[24:25]; global_load_sbyte %v, v[40:41], off; global_store_byte v42, %v, s[24:25]
+    global_load_ushort %v, v42, s[24:25] offset:%o; global_store_short v[40:41], %v, off
+    flat_load_dword %v, v[40:41] offset:%o; flat_store_dword v[40:41], %v; global_atomic_add v[40:41], %v, off
+    ds_read_b32 %v, v42 offset:%o; ds_write_b32 v42, %v offset:%o; ds_read2_b32 %V, v42 offset1:1
+    ds_write2_b32 v42, %v, %v offset1:64; ds_read_u8 %v, v42; ds_write_b16 v42, %v offset:%o
+    scratch_load_dword %v, v43, off offset:%o; scratch_store_dword v43, %v, off offset:%o
+    scratch_load_dword %v, off, s26 offset:%o; scratch_store_dword off, %v, s26
+    buffer_load_dword %v, v43, s[28:31], s27 offen offset:%o; buffer_store_dword %v, v43, s[28:31], 0 offen
+    buffer_store_dword %v, off, s[28:31], s27 offset:%o
+    s_load_dword %s, s[24:25], %o; s_load_dwordx2 %S, s[24:25], s26; s_load_dwordx4 s[4:7], s[24:25], %o
+    v_add_u32 v42, 4, v42; v_add_co_u32 v40, vcc, 8, v40 & v_addc_co_u32 v41, vcc, 0, v41, vcc
+    v_add_u32 %v, %x, %v; v_mov_b32 %v, %x; v_xor_b32 %v, %v, %v; s_waitcnt 0";
+
+const BUFFER_BYTES: u32 = 2048;
 const VGPRS: u16 = 40;
 const SGPRS: u16 = 24;
 
@@ -54,6 +72,7 @@ fn operand(kind: char, spread: u16, random: &mut Random) -> String {
         'x' | 'y' if random.random() => pick(random, &["0", "1", "2", "31", "32", "-1", "1.0"]).into(),
         'x' | 'y' | 's' => format!("s{scalar}"),
         'S' => format!("s[{}:{}]", scalar & !1, scalar | 1),
+        'o' => pick(random, &[0, 0, 4, 8, 64, 2]).to_string(),
         'v' => format!("v{vector}"),
         'V' => format!("v[{vector}:{}]", vector + 1),
         'f' => signed(operand('v', spread, random), random),
@@ -61,9 +80,9 @@ fn operand(kind: char, spread: u16, random: &mut Random) -> String {
     }
 }
 
-fn block(random: &mut Random) -> String {
+fn block(templates: &'static str, random: &mut Random) -> String {
     let list = |text: &'static str| text.trim().split([';', '\n']).collect::<Vec<_>>();
-    let (fusable, breaks) = (list(TEMPLATES), list(BREAKS));
+    let (fusable, breaks) = (list(templates), list(BREAKS));
     let favourites: Vec<&str> = (0..pick(random, &[4, 12, 200])).map(|_| pick(random, &fusable)).collect();
     let (spread, breaks_in_20) = (pick(random, &[3, 8, VGPRS - 1]), pick(random, &[0, 0, 1, 5]));
     let mut text = String::new();
@@ -76,7 +95,7 @@ fn block(random: &mut Random) -> String {
         }
         text.push('\n');
     }
-    text.replace(" & ", "\n") + &format!("v_mov_b32 v{0}, v{0}\ns_endpgm", VGPRS - 1)
+    text.replace(" & ", "\n") + "v_mov_b32 v43, v43\ns_endpgm"
 }
 
 fn compare_levels(seeds: std::ops::Range<u64>) {
@@ -85,7 +104,7 @@ fn compare_levels(seeds: std::ops::Range<u64>) {
     let registers: Vec<Reg> = registers.into_iter().flat_map(singles).collect();
     for seed in seeds {
         let random = &mut Random::seed_from_u64(seed);
-        let (source, values) = (block(random), stock.values(random));
+        let (source, values) = (block(TEMPLATES, random), stock.values(random));
         let program = assemble(&source, chip("gfx900"));
         let rows: Vec<_> = registers.iter().map(|_| pick(random, values)).collect();
         let (some, mode) = (random.random(), pick(random, &[0x3f0, 0x3c0]));
@@ -114,13 +133,99 @@ fn compare_levels(seeds: std::ops::Range<u64>) {
     }
 }
 
+/// Sets the address registers. The same `shape` gives the same pattern, mostly in bounds and seldom spoilt.
+fn aim(wave: &mut Wave, buffer: u64, shape: u64, random: &mut Random) {
+    let shape = &mut Random::seed_from_u64(shape);
+    let (step, row) =
+        pick(shape, &[(4, 64), (4, 64), (0, 0), (1, 16), (2, 32), (4, 128), (0, 4), (4, 0), (8, 128)]);
+    let start =
+        pick(random, &[64, 64, 64, 128, 256, 0, 1, BUFFER_BYTES - 256, BUFFER_BYTES - 252, -4i32 as u32]);
+    let (stray, private) = (random.random_range(0..8 * LANES), pick(random, &[0, 0, 0, 4, 8, 2]));
+    for lane in 0..LANES {
+        let offset = start.wrapping_add(step * (lane as u32 % 16) + row * (lane as u32 / 16));
+        let address = buffer + u64::from(offset);
+        let words = [address as u32, (address >> 32) as u32, offset, private];
+        for (index, word) in (0..).zip(words) {
+            let is_stray = stray == usize::from(index) * LANES + lane && random.random();
+            wave.write(Reg::vector(40 + index, 1), lane, word ^ u32::from(is_stray) << 2);
+        }
+    }
+    write_pair(wave, Reg::scalar(24, 2), buffer);
+    let [low, high] = Program::SCRATCH_DESCRIPTOR;
+    for (reg, word) in
+        singles(Reg::scalar(26, 6)).zip([private, pick(random, &[0, 256]), low, high, !0, 0xe0_0000])
+    {
+        wave.write(reg, 0, word);
+    }
+}
+
+/// All that can be seen after each of several runs of one block, whose addresses change under the same host code.
+fn rounds(program: &Program, level: SimdLevel, seed: u64) -> Vec<String> {
+    let random = &mut Random::seed_from_u64(seed);
+    let bytes = (0..BUFFER_BYTES).map(|_| random.random()).collect();
+    let launch = Launch {
+        simd: Some(level),
+        checks: random.random(),
+        args: vec![Arg::Buffer(bytes)],
+        ..Launch::default()
+    };
+    let dispatch = Dispatch::new(program, launch).expect("the launch is valid");
+    let (mut machine, mut group) = (Machine::new(&dispatch), dispatch.start_group(0));
+    let halves = singles(Reg::scalar(0, 2)).filter_map(|reg| group.waves()[0].read(reg, 0));
+    let buffer = halves.zip([0, 32]).map(|(word, shift)| u64::from(word) << shift).sum();
+    let registers: Vec<Reg> =
+        [Reg::vector(0, 44), Reg::scalar(0, SGPRS as u8), Reg::VCC].into_iter().flat_map(singles).collect();
+    let mut seen = Vec::new();
+    for round in 0..16 {
+        let wave = &mut group.waves_mut()[0];
+        for &reg in &registers {
+            let word: u32 = random.random();
+            (0..LANES)
+                .for_each(|lane| _ = wave.write(reg, lane, word.rotate_left(lane as u32) ^ lane as u32));
+        }
+        let (some, shape) = (random.random(), pick(random, &[seed, seed, seed, round]));
+        write_pair(wave, Reg::EXEC, pick(random, &[!0, !0, !0, some, some, 1 << 37, 0]));
+        aim(wave, buffer, shape, random);
+        wave.resume_at(0);
+        let status = machine.run(&mut group, 0, 1000);
+        let wave = &group.waves()[0];
+        let contents = registers.iter().map(|&reg| {
+            (0..LANES)
+                .flat_map(|lane| [wave.read(reg, lane), wave.garbage(reg, lane)])
+                .flatten()
+                .fold(0u32, |hash, word| hash.rotate_left(5).wrapping_mul(31) ^ word)
+        });
+        seen.push(format!("round {round}: {status:?} {:x?}", contents.collect::<Vec<_>>()));
+    }
+    seen.extend(machine.findings().map(|finding| format!("{finding:?}")));
+    drop(machine);
+    seen.push(format!("{:?}", dispatch.into_arguments()));
+    seen
+}
+
+fn compare_accesses(seeds: std::ops::Range<u64>) {
+    for seed in seeds {
+        let source = block(ACCESSES, &mut Random::seed_from_u64(seed));
+        let program = assemble(&source, chip("gfx900"));
+        let expected = rounds(&program, SimdLevel::Baseline, seed);
+        for level in SimdLevel::available().into_iter().filter(|&level| level != SimdLevel::Baseline) {
+            let seen = rounds(&program, level, seed);
+            seen.iter()
+                .zip(&expected)
+                .for_each(|(seen, expected)| assert_eq!(seen, expected, "{level:?}, seed {seed}:\n{source}"));
+        }
+    }
+}
+
 #[test]
 fn random_blocks_agree_at_every_level() {
     compare_levels(0..150);
+    compare_accesses(0..25);
 }
 
 #[test]
 #[ignore = "needs an optimised build"]
 fn many_random_blocks_agree_at_every_level() {
     compare_levels(150..20_000);
+    compare_accesses(25..3000);
 }

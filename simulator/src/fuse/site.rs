@@ -1,0 +1,135 @@
+//! Sees how a block's memory operations lay out their lanes, so that host code can be made for just that.
+
+use super::graph::Element;
+use crate::alu::Shape;
+use crate::lanes::{self, ALL_LANES, CHUNK, CHUNKS, Row};
+use crate::memory::{Action, Addressing, Env, Part, Region, Space, locate};
+use crate::op::{self, Op, baseline_simd};
+use crate::registers::Registers;
+use crate::translate::Step;
+use crate::wave::Wave;
+
+/// These keep every displacement within the host's 32 bits.
+const FARTHEST_CONSTANT: u32 = 1 << 21;
+const WIDEST_PATTERN: u32 = 1 << 30;
+
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    /// One that lasts as long as the dispatch.
+    Global(&'a Region),
+    Lds,
+    Scratch,
+}
+
+/// How the words in the first address register differ from lane to lane.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Pattern {
+    /// From each lane of a chunk to the next.
+    pub step: u32,
+    /// From lane 0 to the first lane of each chunk.
+    pub starts: [u32; CHUNKS],
+}
+
+/// What an access was like once. The host code tests that it is still so.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub target: Target<'a>,
+    pub pattern: Pattern,
+    pub element: Element,
+    /// The word in all lanes of the second address register.
+    pub high: u32,
+    /// The four scalars from the first that the address names.
+    pub scalars: [u32; 4],
+}
+
+impl Pattern {
+    pub const SAME: Pattern = Pattern::even(0);
+
+    pub const fn even(step: u32) -> Pattern {
+        let chunk = CHUNK as u32 * step;
+        Pattern { step, starts: [0, chunk, 2 * chunk, 3 * chunk] }
+    }
+
+    fn of(words: &Row, exec: u64, size: u32) -> Option<Pattern> {
+        let starts = std::array::from_fn(|chunk| words[CHUNK * chunk].wrapping_sub(words[0]));
+        let by_chunks = [size, 0].map(|step| Pattern { step, starts });
+        let by_chunks = by_chunks
+            .into_iter()
+            .filter(|_| exec == ALL_LANES && starts.iter().all(|&start| start < WIDEST_PATTERN));
+        [Pattern::even(size), Pattern::SAME].into_iter().chain(by_chunks).find(|it| it.fits(words, exec))
+    }
+
+    fn fits(self, words: &Row, exec: u64) -> bool {
+        let lead = |lane: usize| {
+            words[lane].wrapping_sub(self.starts[lane / CHUNK] + (lane % CHUNK) as u32 * self.step)
+        };
+        lanes::each(exec).all(|lane| lead(lane) == lead(lanes::first(exec)))
+    }
+
+    /// From lane 0's first byte to the end of the last lane's.
+    pub fn span(self, size: u32) -> u32 {
+        self.starts.into_iter().fold(0, u32::max) + (CHUNK as u32 - 1) * self.step + size
+    }
+}
+
+/// The site of each step that is a simple enough access. It tries the steps on the wave's registers, without
+/// any that could have another effect, and then restores them. A wrong guess only costs time.
+pub fn survey<'a>(steps: &[Step], wave: &mut Wave, env: &mut Env<'a>) -> Vec<Option<Site<'a>>> {
+    let Some(last) = steps.iter().rposition(Step::is_access) else { return vec![None; steps.len()] };
+    let saved = wave.registers.clone();
+    let mut try_step = |step: &Step| {
+        let site = step.is_access().then(|| site(&step.op, &wave.registers, env)).flatten();
+        if step.kernel.shape != Shape::Other || site.is_some() && step.op.access.is_scalar() {
+            op::run(wave, &[step.op], env);
+        }
+        site
+    };
+    let mut sites: Vec<_> = steps[..=last].iter().map(&mut try_step).collect();
+    sites.resize(steps.len(), None);
+    wave.registers = saved;
+    sites
+}
+
+fn site<'a>(op: &Op, registers: &Registers, env: &Env<'a>) -> Option<Site<'a>> {
+    use Addressing::*;
+    let (access, size) = (op.access, u32::from(op.access.bytes));
+    let exec = if access.is_scalar() { ALL_LANES } else { registers.exec() };
+    let is_aligned = op.imm.is_multiple_of(4);
+    let is_private = match access.addressing {
+        _ if (op.imm as i32).unsigned_abs() > FARTHEST_CONSTANT => return None,
+        Wide | Flat | Based | Lds => false,
+        Scalar if access.action == Action::Load && is_aligned => false,
+        Private if is_aligned => true,
+        Buffer if is_aligned && op.buffer_descriptor(registers).is_usual_scratch(env.generation) => true,
+        _ => return None,
+    };
+    let addresses =
+        locate(baseline_simd(), registers, (op, access.addressing), env, Part { byte: 0, size }, exec);
+    let target = match addresses.space {
+        Space::Global => {
+            let address = addresses.base.wrapping_add(addresses.offsets.leader(exec).into());
+            let region = env.memory.lasting_region(address).filter(|region| region.shadow.get().is_none())?;
+            region.offset(address, size).filter(|_| region.writable || access.action == Action::Load)?;
+            Target::Global(region)
+        }
+        Space::Lds if access.addressing == Lds => Target::Lds,
+        Space::Scratch if is_private && size == 4 => Target::Scratch,
+        _ => return None,
+    };
+    let [low, high] = [op.sources[0].low, op.sources[0].high].map(|row| registers.row(row));
+    let pattern = match access.is_scalar() || is_private {
+        true => Some(Pattern::SAME).filter(|same| same.fits(low, exec))?,
+        false => Pattern::of(low, exec, size)?,
+    };
+    let element = match (size, pattern.step, access.action) {
+        (_, _, Action::Atomic(_)) => return None,
+        (4, ..) if is_private => Element::Words,
+        (1, 1, _) => Element::Bytes,
+        (2, 2, _) => Element::Shorts,
+        (4, 4, _) => Element::Words,
+        (4.., 0, Action::Load) => Element::OneWord,
+        _ => return None,
+    };
+    let scalars = registers.scalars.words(op.sources[1].low);
+    Some(Site { target, pattern, element, high: high[lanes::first(exec)], scalars })
+}
