@@ -28,7 +28,10 @@ pub mod scalar {
     /// In the same place, while host code runs: where a memory's bytes are, and its first and last clean offset.
     pub const LDS_VIEW: u16 = PROBES;
     pub const SCRATCH_VIEW: u16 = PROBES + 6;
-    pub const CONSTANTS: Range<u16> = 184..SLOTS;
+    /// That of the race check's table, and then the wave's part of a touch.
+    pub const HISTORY_VIEW: u16 = PROBES + 12;
+    pub const TOUCH: u16 = HISTORY_VIEW + 6;
+    pub const CONSTANTS: Range<u16> = 192..SLOTS;
     pub const SLOTS: u16 = 1024;
 }
 

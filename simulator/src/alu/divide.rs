@@ -2,13 +2,13 @@
 //! for denormals and in its scale factor; these rules make LLVM's sequence round correctly.
 
 use super::format::{Float, FloatFormat, Mode};
-use super::kernel::{Flush, Kernel, easy_or_exact, lanewise};
+use super::kernel::{Flush, Kernel, easy_or_exact, usual_or_exact};
 use super::rounding::{self, Rounding};
 
 pub fn kernel<F: Float, R: Rounding>(stem: &str) -> Option<Kernel> {
     let is_scaled = const { !matches!(F::FORMAT, FloatFormat::F16) };
     Some(match stem {
-        "div_scale" if is_scaled => lanewise(scale::<F, R>),
+        "div_scale" if is_scaled => usual_or_exact(leave_middling::<F>, scale::<F, R>),
         "div_fmas" if is_scaled => easy_or_exact(
             |a: F, b: F, c: F, scaled: bool, mode| {
                 if scaled { F::default_nan() } else { R::fma(a, b, c, mode) }
@@ -24,6 +24,15 @@ pub fn kernel<F: Float, R: Rounding>(stem: &str) -> Option<Kernel> {
 /// The power of two by which operands are moved away from the ends of the range.
 const fn step(format: FloatFormat) -> i32 {
     2 * format.width() as i32
+}
+
+/// Operands in the middle quarter of the exponent range need no scaling.
+#[inline(always)]
+fn leave_middling<F: Float>(value: F, denominator: F, numerator: F, _: Mode) -> (F, bool) {
+    let reach = F::FORMAT.bias() / 4;
+    let (low, high) = (F::power_of_two(-reach).raw(), F::power_of_two(reach).raw());
+    let is_middling = |operand: F| (low <= operand.magnitude()) & (operand.magnitude() <= high);
+    (if is_middling(denominator) & is_middling(numerator) { value } else { F::default_nan() }, false)
 }
 
 /// Scales `value`, which is the denominator or the numerator, and says if the quotient will need scaling back.

@@ -6,6 +6,7 @@ use fearless_simd::Simd;
 
 use super::format::FloatFormat;
 use super::value::{Bits, Returned, Value, Writable};
+use crate::check::race::Update;
 use crate::fuse::Trace;
 use crate::lanes::{self, ALL_LANES, LANES};
 use crate::memory::Env;
@@ -104,6 +105,8 @@ pub struct Kernel {
     pub receivers: Receivers,
     /// The lane function again, if it can be fused.
     pub trace: Option<Trace>,
+    /// For a lookout of the race check that can be fused.
+    pub update: Option<Update>,
     pub sources: [Port; 4],
     pub result: Port,
     pub flag: Place,
@@ -122,6 +125,7 @@ impl Kernel {
             handler,
             receivers: |_, _| None,
             trace: None,
+            update: None,
             sources,
             result,
             flag,
@@ -269,6 +273,8 @@ const NAN_KEPT: u8 = 0;
 const NAN_FROM_SOURCES: u8 = 1;
 /// The NaN stands for a hard case, which a second function decides.
 const NAN_DEFERS: u8 = 2;
+/// The same, but the case is common enough for the second function to have vector code too.
+const NAN_DEFERS_OFTEN: u8 = 3;
 
 struct Vector<F, Exact, Args, const NAN: u8>(PhantomData<(F, Exact, Args)>);
 
@@ -293,7 +299,7 @@ impl<F: LaneFn<Args>, Exact: LaneFn<Args>, Args, const NAN: u8> Body for Vector<
         let has_nan = match NAN {
             NAN_KEPT => false,
             // Inactive lanes compute on zeros, which are a hard case but give no NaN.
-            NAN_DEFERS => lanes::signs(simd, &columns.nans) & registers.exec() != 0,
+            NAN_DEFERS | NAN_DEFERS_OFTEN => lanes::signs(simd, &columns.nans) & registers.exec() != 0,
             _ => lanes::any_negative(simd, &columns.nans),
         };
         if has_nan {
@@ -316,6 +322,15 @@ impl<F: LaneFn<Args>, Exact: LaneFn<Args>, Args, const NAN: u8> Body for Vector<
         let kernel = vector_kernel::<Exact, Args>(|_| op::general::<Self>);
         lane_by_lane(&mut wave.registers, op, &kernel, lane, NAN == NAN_FROM_SOURCES);
         true
+    }
+
+    #[inline(always)]
+    fn fallback(host: Host) -> Handler {
+        if const { NAN == NAN_DEFERS_OFTEN } {
+            host.handler::<Vector<Exact, Exact, Args, NAN_KEPT>>()
+        } else {
+            op::general::<Self>
+        }
     }
 }
 
@@ -389,6 +404,11 @@ pub fn frequent_arithmetic<F: LaneFn<Args>, Args>(function: F) -> Kernel {
 /// A float operation in two parts. Where `easy` returns NaN, `exact` is asked.
 pub fn easy_or_exact<F: LaneFn<Args>, Exact: LaneFn<Args>, Args>(_easy: F, _exact: Exact) -> Kernel {
     vector_kernel::<F, Args>(Host::handler::<Vector<F, Exact, Args, NAN_DEFERS>>)
+}
+
+/// As [`easy_or_exact`], where `exact` is often asked and is only somewhat slower.
+pub fn usual_or_exact<F: LaneFn<Args>, Exact: LaneFn<Args>, Args>(_usual: F, _exact: Exact) -> Kernel {
+    vector_kernel::<F, Args>(Host::handler::<Vector<F, Exact, Args, NAN_DEFERS_OFTEN>>)
 }
 
 /// As [`lanewise`], for a function that no vector instruction can help, such as a table look-up.

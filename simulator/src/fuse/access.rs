@@ -3,6 +3,7 @@
 use super::graph::{Address, Comparison, Element, Operator, Passage, Reading, Relation, Term, Width};
 use super::run::{Check, Run};
 use super::site::{Pattern, Site, Target};
+use crate::check::race::Update;
 use crate::lanes::{CHUNKS, LANES};
 use crate::memory::{Action, Addressing, Region};
 use crate::op::Op;
@@ -47,6 +48,10 @@ impl Run<'_> {
         self.checks.push(Check::Holds(holds));
     }
 
+    fn require_aligned(&mut self, offset: Term) {
+        self.require(self.apply(Operator::And, Width::Word, &[offset, word(3)]), Relation::Equal, Term::ZERO);
+    }
+
     /// The union of the active lanes of a row, folded into one chunk.
     fn any_bits(&self, chunk: impl Fn(u8) -> Term) -> Term {
         let [a, b, c, d] = [0, 1, 2, 3].map(|i| self.merged(chunk(i), Term::ZERO, i));
@@ -67,16 +72,16 @@ impl Run<'_> {
             self.apply(Operator::Subtract, Width::Word, &[self.row(row, chunk), expected])
         };
         let lead = match self.is_full() {
-            true => self.graph.borrow_mut().first_word(self.row(row, 0)),
-            false if self.graph.borrow().is_uniform(rest(0)) => rest(0),
+            true => self.row(row, 0),
+            false if self.is_uniform(rest(0)) => rest(0),
             false => {
                 let bits = self.any_bits(rest);
                 let is_zero = self.holds(bits, Relation::Equal, Term::ZERO, (Reading::Unsigned, Width::Word));
                 let is_set = self.apply(Operator::Xor, Width::Bit, &[is_zero, word(1)]);
-                let packed = self.apply(Operator::Compress, Width::Word, &[is_set, bits]);
-                self.graph.borrow_mut().first_word(packed)
+                self.apply(Operator::Compress, Width::Word, &[is_set, bits])
             }
         };
+        let lead = self.graph.borrow_mut().first_word(lead);
         let strays = self.any_bits(|chunk| self.apply(Operator::Xor, Width::Word, &[rest(chunk), lead]));
         self.require(strays, Relation::Equal, Term::ZERO);
         lead
@@ -92,6 +97,10 @@ impl Run<'_> {
         let lead = self.lead(rows.low, site.pattern);
         match (site.target, op.access.addressing) {
             (Target::Lds, _) => (self.widened(lead), 1),
+            (Target::History(_), _) => {
+                self.require_aligned(lead);
+                (self.widened(lead), 1)
+            }
             (Target::Global(_), addressing) => {
                 // The low words must not wrap.
                 self.require(lead, Relation::AtMost, word(!site.pattern.span(size)));
@@ -125,7 +134,7 @@ impl Run<'_> {
 
     /// Where a whole dword of private memory starts in the wave's scratch.
     fn interleaved(&mut self, offset: Term) -> Term {
-        self.require(self.apply(Operator::And, Width::Word, &[offset, word(3)]), Relation::Equal, Term::ZERO);
+        self.require_aligned(offset);
         self.apply(Operator::ShiftLeft, Width::Wide, &[self.widened(offset), word(LANES.ilog2())])
     }
 
@@ -134,6 +143,7 @@ impl Run<'_> {
         let slot = match target {
             Target::Lds => scalar::LDS_VIEW,
             Target::Scratch => scalar::SCRATCH_VIEW,
+            Target::History(_) => scalar::HISTORY_VIEW,
             Target::Global(region) => {
                 let marks =
                     self.graph.borrow_mut().fetch(Element::Word, wide(region.marks_address() as i64), 0);
@@ -190,10 +200,17 @@ impl Run<'_> {
         let pointer = self.add(Width::Wide, bytes, offset);
         let displacements = pattern.starts.map(|start| constant as i32 + start as i32);
         let is_shared = matches!(site.target, Target::Global(_));
+        if let Target::History(update) = site.target {
+            return self.update_history(update, (pointer, displacements));
+        }
         match op.access.action {
             Action::Load if op.access.is_scalar() => self.load_scalars(op, pointer, displacements[0]),
             Action::Load => self.load_rows(op, site.element, (pointer, displacements), is_shared),
-            _ => self.store_row(op, site.element, (pointer, displacements)),
+            _ => self.put_row(
+                [0, 1, 2, 3].map(|chunk| self.row(op.sources[2].low, chunk)),
+                site.element,
+                (pointer, displacements),
+            ),
         }
     }
 
@@ -229,9 +246,24 @@ impl Run<'_> {
         }
     }
 
-    fn store_row(&mut self, op: &Op, element: Element, (pointer, starts): (Term, [i32; CHUNKS])) {
+    fn update_history(&mut self, Update { trace, site }: Update, (pointer, starts): (Term, [i32; CHUNKS])) {
+        let touch = self.graph.get_mut().load(Address::scalar(scalar::TOUCH), Width::Word);
+        let results = starts.map(|start| {
+            let old = self.fetch(Element::Words, (pointer, start), false);
+            self.call(trace, [old, touch, word(site), Term::ZERO].map(|term| [term, Term::ZERO]), 0).value
+        });
+        self.require(self.any_bits(|chunk| results[usize::from(chunk)][1]), Relation::Equal, Term::ZERO);
+        self.put_row(results.map(|[new, _]| new), Element::Words, (pointer, starts));
+    }
+
+    fn put_row(
+        &mut self,
+        chunks: [Term; CHUNKS],
+        element: Element,
+        (pointer, starts): (Term, [i32; CHUNKS]),
+    ) {
         for (chunk, displacement) in (0..).zip(starts) {
-            let (value, is_active) = (self.row(op.sources[2].low, chunk), self.active(chunk));
+            let (value, is_active) = (chunks[usize::from(chunk)], self.active(chunk));
             let passage = Passage { element, displacement };
             let put = self.graph.get_mut().put(passage, self.puts.len() as u16, [pointer, value, is_active]);
             self.puts.push(put);

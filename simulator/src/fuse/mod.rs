@@ -11,6 +11,7 @@ mod access;
 mod allocate;
 mod assemble;
 mod graph;
+mod heat;
 mod native;
 mod plan;
 mod run;
@@ -21,8 +22,7 @@ mod site;
 mod symbol;
 mod trace;
 
-pub use native::Fused;
-pub use plan::fuse;
+pub use heat::Heat;
 pub use symbol::Primitive;
 pub(crate) use trace::fusable;
 pub use trace::{Results, Sources, Trace, Traceable};

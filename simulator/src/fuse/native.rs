@@ -33,6 +33,7 @@ pub struct Call {
     pub fallbacks: usize,
     pub lds: Use,
     pub scratch: Use,
+    pub uses_history: bool,
 }
 
 #[derive(Debug)]
@@ -49,13 +50,17 @@ pub struct Fused {
     last_row: usize,
 }
 
+#[inline(always)]
+fn set_view(scalars: &mut Scalars, slot: u16, view: [usize; 3]) {
+    (0..3).for_each(|i| scalars.set_pair(slot + 2 * i, view[usize::from(i)] as u64));
+}
+
 /// Tells host code where a local memory is, and which of its offsets hold no garbage.
 #[inline(always)]
 fn show(local: &Local, usage: Use, scalars: &mut Scalars, slot: u16) {
     if usage != Use::None {
         let (bytes, clean) = (&local.region.bytes, local.clean_run());
-        let view = [bytes.address(), clean.start, clean.end.min(bytes.len())];
-        (slot..).step_by(2).zip(view).for_each(|(slot, value)| scalars.set_pair(slot, value as u64));
+        set_view(scalars, slot, [bytes.address(), clean.start, clean.end.min(bytes.len())]);
         if usage == Use::Writes {
             local.region.mark_written();
         }
@@ -96,6 +101,15 @@ impl Fused {
         if (call.lds, call.scratch) != (Use::None, Use::None) {
             show(env.lds, call.lds, scalars, scalar::LDS_VIEW);
             show(&wave.scratch, call.scratch, scalars, scalar::SCRATCH_VIEW);
+        }
+        if call.uses_history {
+            let (table, touch) = env.history.view(wave.id.wave);
+            set_view(
+                scalars,
+                scalar::HISTORY_VIEW,
+                table.map_or([0; 3], |table| [table.address(), 0, table.len()]),
+            );
+            scalars.set(scalar::TOUCH, touch);
         }
         // SAFETY: A function of this type starts there, made only on a host that has its instructions. It touches
         // scalars, rows up to the one just checked, and memory within bounds that it tests: those just shown, or

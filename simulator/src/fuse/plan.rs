@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::assemble::{Function, LINE};
 use super::native::{Call, Fused, Piece, Use};
 use super::run::Run;
-use super::site::{self, Site, Target};
+use super::site::{Site, Target};
 use super::{schedule, select};
 use crate::lanes::ALL_LANES;
-use crate::memory::{Action, Env};
+use crate::memory::Action;
 use crate::op::Host;
 use crate::registers::{Cell, row, scalar};
 use crate::translate::{List, Step};
@@ -27,12 +27,10 @@ struct Plan<'a> {
 
 /// For the wave that is about to run the steps, and others like it: with all lanes active if it has.
 /// The host must have AVX-512. Returns nothing if no run is worth it.
-pub fn fuse(steps: &[Step], wave: &mut Wave, env: &mut Env) -> Option<Fused> {
-    let sites = site::survey(steps, wave, env);
+pub fn fuse(steps: &[Step], sites: &[Option<Site>], wave: &Wave, host: Host) -> Option<Fused> {
     // Functions that all began at the start of a page would fight over the same sets of the caches.
     let code = vec![0; steps.first()?.op.inst as usize * 5 % 48 * LINE];
-    let mut plan =
-        Plan { steps, sites: &sites, wave, host: env.host, pieces: Vec::new(), code, waiting: 0..0 };
+    let mut plan = Plan { steps, sites, wave, host, pieces: Vec::new(), code, waiting: 0..0 };
     while plan.waiting.end < steps.len() {
         plan.add_with_accesses(plan.waiting.end..plan.end_of_run(plan.waiting.end));
     }
@@ -44,8 +42,9 @@ pub fn fuse(steps: &[Step], wave: &mut Wave, env: &mut Env) -> Option<Fused> {
 impl Plan<'_> {
     /// All tests and loads of a run come before its stores, so a load after a store starts another.
     fn end_of_run(&self, start: usize) -> usize {
-        let mut has_stored = false;
+        let (mut has_stored, mut has_updated) = (false, false);
         let fits = |index: &usize| match (self.sites[*index], self.steps[*index]) {
+            (Some(Site { target: Target::History(_), .. }), _) => !std::mem::replace(&mut has_updated, true),
             (Some(_), step) if step.op.access.action == Action::Load => !has_stored,
             (Some(_), _) => {
                 has_stored = true;
@@ -100,12 +99,14 @@ impl Plan<'_> {
             fallbacks: 0,
             lds: Use::None,
             scratch: Use::None,
+            uses_history: false,
         };
         for (step, site) in self.steps[run.clone()].iter().zip(&self.sites[run.clone()]) {
             let usage = if step.op.access.action == Action::Load { Use::Reads } else { Use::Writes };
             match site.map(|site| site.target) {
                 Some(Target::Lds) => call.lds = call.lds.max(usage),
                 Some(Target::Scratch) => call.scratch = call.scratch.max(usage),
+                Some(Target::History(_)) => call.uses_history = true,
                 _ => {}
             }
         }

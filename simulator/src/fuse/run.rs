@@ -65,6 +65,10 @@ impl<'a> Run<'a> {
         }
     }
 
+    pub fn is_uniform(&self, term: Term) -> bool {
+        self.graph.borrow().is_uniform(term)
+    }
+
     pub fn is_full(&self) -> bool {
         self.exec == Term::Constant(ALL_LANES)
     }
@@ -144,7 +148,7 @@ impl<'a> Run<'a> {
     /// An inactive lane's old integer is a denormal to the host, and a hundred times slower.
     fn tamed(&self, term: Term, chunk: u8) -> Term {
         use Operator::*;
-        let is_tame = self.graph.borrow().is_uniform(term)
+        let is_tame = self.is_uniform(term)
             || self.graph.borrow().formula(term).is_some_and(|formula| {
                 matches!(formula.operator, FloatAdd | FloatSubtract | FloatMultiply | FloatMultiplyAdd)
                     || matches!(formula.operator, ToSingle(_) | LOW_WORDS | HIGH_WORDS)
@@ -171,7 +175,7 @@ impl<'a> Run<'a> {
         [term, Term::ZERO]
     }
 
-    fn call(&self, trace: Trace, terms: [[Term; 2]; 4], imm: u32) -> Results {
+    pub fn call(&self, trace: Trace, terms: [[Term; 2]; 4], imm: u32) -> Results {
         trace(&mut Sources { graph: &self.graph, terms: terms.into_iter(), imm })
     }
 

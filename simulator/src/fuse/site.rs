@@ -2,6 +2,7 @@
 
 use super::graph::Element;
 use crate::alu::Shape;
+use crate::check::race::Update;
 use crate::lanes::{self, ALL_LANES, CHUNK, CHUNKS, Row};
 use crate::memory::{Action, Addressing, Env, Part, Region, Space, locate};
 use crate::op::{self, Op, baseline_simd};
@@ -19,6 +20,8 @@ pub enum Target<'a> {
     Global(&'a Region),
     Lds,
     Scratch,
+    /// The race check's table, which has a word for each of LDS.
+    History(Update),
 }
 
 /// How the words in the first address register differ from lane to lane.
@@ -78,7 +81,15 @@ pub fn survey<'a>(steps: &[Step], wave: &mut Wave, env: &mut Env<'a>) -> Vec<Opt
     let Some(last) = steps.iter().rposition(Step::is_access) else { return vec![None; steps.len()] };
     let saved = wave.registers.clone();
     let mut try_step = |step: &Step| {
-        let site = step.is_access().then(|| site(&step.op, &wave.registers, env)).flatten();
+        let site = || site(&step.op, &wave.registers, env);
+        let site = match step.kernel.update {
+            Some(update) => site()
+                .filter(|site| site.element == Element::Words && step.op.imm.is_multiple_of(4))
+                .map(|site| Site { target: Target::History(update), ..site }),
+            None => {
+                (step.is_access() && !matches!(step.op.access.action, Action::Atomic(_))).then(site).flatten()
+            }
+        };
         if step.kernel.shape != Shape::Other || site.is_some() && step.op.access.is_scalar() {
             op::run(wave, &[step.op], env);
         }
@@ -96,7 +107,7 @@ fn site<'a>(op: &Op, registers: &Registers, env: &Env<'a>) -> Option<Site<'a>> {
     let exec = if access.is_scalar() { ALL_LANES } else { registers.exec() };
     let is_aligned = op.imm.is_multiple_of(4);
     let is_private = match access.addressing {
-        _ if (op.imm as i32).unsigned_abs() > FARTHEST_CONSTANT => return None,
+        _ if op.is_typed() || (op.imm as i32).unsigned_abs() > FARTHEST_CONSTANT => return None,
         Wide | Flat | Based | Lds => false,
         Scalar if access.action == Action::Load && is_aligned => false,
         Private if is_aligned => true,
@@ -122,7 +133,6 @@ fn site<'a>(op: &Op, registers: &Registers, env: &Env<'a>) -> Option<Site<'a>> {
         false => Pattern::of(low, exec, size)?,
     };
     let element = match (size, pattern.step, access.action) {
-        (_, _, Action::Atomic(_)) => return None,
         (4, ..) if is_private => Element::Words,
         (1, 1, _) => Element::Bytes,
         (2, 2, _) => Element::Shorts,

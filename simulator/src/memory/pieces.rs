@@ -43,7 +43,7 @@ impl Piece {
 /// Everything that an operation is about to touch.
 pub fn pieces(wave: &Wave, op: &Op, env: &Env) -> Vec<Piece> {
     let lanes = if op.access.is_scalar() { 1 } else { wave.registers.exec() };
-    let is_typed = op.flag != 0;
+    let is_typed = op.is_typed();
     let bytes = if is_typed { wave.registers.scalars.get(op.flag) } else { op.access.bytes.into() };
     if bytes == 0 {
         return Vec::new();
@@ -64,6 +64,10 @@ pub fn pieces(wave: &Wave, op: &Op, env: &Env) -> Vec<Piece> {
 }
 
 impl Op {
+    pub fn is_typed(&self) -> bool {
+        self.flag != 0
+    }
+
     /// Makes an access one of whole elements, which are in range or not as one. Their size is in a scalar
     /// register, and may be less than the access's unless it `is_fixed`.
     pub fn make_typed(&mut self, size: u16, is_fixed: bool) {
@@ -159,13 +163,15 @@ struct Execution<'a, 'env> {
     faults: Casualties,
     strays: Casualties,
     loaded_garbage: bool,
+    /// The global region of the last piece, where the next is likely to be too.
+    latest: Option<&'env Region>,
 }
 
 /// Returns false if the wave has stopped or has loaded garbage.
 pub fn execute(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
     let pieces = pieces(wave, op, env);
     let (faults, strays) = Default::default();
-    let mut execution = Execution { wave, op, env, faults, strays, loaded_garbage: false };
+    let mut execution = Execution { wave, op, env, faults, strays, loaded_garbage: false, latest: None };
     for piece in pieces {
         execution.transfer(piece);
     }
@@ -173,7 +179,7 @@ pub fn execute(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
     !execution.loaded_garbage && execution.wave.status != Status::Stopped
 }
 
-impl Execution<'_, '_> {
+impl<'env> Execution<'_, 'env> {
     fn transfer(&mut self, piece: Piece) {
         let access = self.op.access;
         let [data, second] = [2, 3].map(|i| access.cell(self.op.sources[i].low));
@@ -229,7 +235,14 @@ impl Execution<'_, '_> {
     }
 
     fn resolve(&mut self, piece: Piece) -> Option<(&Region, usize)> {
-        resolve(&mut self.wave.scratch, self.env, piece.space, piece.address, piece.size)
+        if piece.space != Space::Global {
+            return resolve(&mut self.wave.scratch, self.env, piece.space, piece.address, piece.size);
+        }
+        let find = |region: &'env Region| Some((region, region.offset(piece.address, piece.size)?));
+        self.latest.and_then(find).or_else(|| {
+            self.latest = self.env.memory.region(piece.address);
+            self.latest.and_then(find)
+        })
     }
 
     /// The single bytes of a piece that is not in one region, as it may span two pages.

@@ -244,31 +244,31 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
             }
             Pattern::Scattered(offsets) => {
                 for (i, column) in columns.iter_mut().enumerate() {
-                    *column = lanes::vector(simd, &self.gather(offsets, i));
+                    *column = self.gather(offsets, i);
                 }
             }
         }
         columns
     }
 
-    /// `offsets` come from a [`Pattern::Scattered`].
+    /// `offsets` come from a [`Pattern::Scattered`]. Single loads are quicker than the host's own gather.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn gather(&self, offsets: u32x16<S>, element: usize) -> Chunk {
-        let base = self.pointer::<T>(0).wrapping_add(element);
-        #[cfg(target_arch = "x86_64")]
-        if size_of::<T>() == 4 && offsets.simd.level().as_avx512().is_some() {
-            // The instruction's offsets are signed, so they are taken from the middle of the range.
-            let signed = bytemuck::cast((offsets ^ (1 << 31)).to_array());
-            let middle = base.wrapping_byte_add(1 << 31).cast();
-            // SAFETY: The host has AVX-512, and each offset is that of a lane in the window.
-            return bytemuck::cast(unsafe { std::arch::x86_64::_mm512_i32gather_epi32::<1>(signed, middle) });
-        }
-        let (offsets, mut words) = (offsets.to_array(), [0; CHUNK]);
-        for (word, &offset) in words.iter_mut().zip(&offsets) {
-            // SAFETY: Each offset is that of a lane in the window.
-            *word = unsafe { base.byte_add(offset as usize).read_unaligned() }.into();
-        }
-        words
+    fn gather(&self, offsets: u32x16<S>, element: usize) -> u32x16<S> {
+        let (simd, base, offsets) =
+            (offsets.simd, self.pointer::<T>(0).wrapping_add(element), offsets.to_array());
+        // Four short chains of blends, and not one long one.
+        let [a, b, c, d] = each_chunk!(quad => {
+            let [a, b, c, d] = each_chunk!(lane => {
+                // SAFETY: Each offset is that of a lane in the window. It is read as volatile, because the compiler
+                // would otherwise take the vector apart, which is slower.
+                let element = unsafe {
+                    base.byte_add(std::ptr::read_volatile(&offsets[4 * quad + lane]) as usize).read_unaligned()
+                };
+                u32x16::splat(simd, element.into())
+            });
+            blend(0x8888, d, blend(0x4444, c, blend(0x2222, b, a)))
+        });
+        blend(0xff00, blend(0xf000, d, c), blend(0x00f0, b, a))
     }
 
     /// Unless other threads share the bytes, those of inactive lanes may be written back as they are.
@@ -364,6 +364,11 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
         // SAFETY: The caller has seen to it.
         unsafe { self.pointer::<[[T; N]; CHUNK]>(start).write_unaligned(elements) }
     }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn blend<S: Simd>(mask: u64, on: u32x16<S>, off: u32x16<S>) -> u32x16<S> {
+    lanes::chunk_mask(on.simd, mask, 0).select(on, off)
 }
 
 /// Transposes the elements of sixteen lanes into one chunk for each register.

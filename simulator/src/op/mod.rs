@@ -169,7 +169,7 @@ impl Host {
 
     /// How often a block runs before it is fused, if this host can do that. Fusing takes as long as some
     /// hundreds of runs, and few blocks that get this far stop there.
-    pub fn runs_before_fusing(self) -> Option<u32> {
+    pub fn runs_before_fusing(self) -> Option<u64> {
         match self.0 {
             SimdLevel::Avx512 => Some(200),
             SimdLevel::Avx512AtOnce => Some(0),

@@ -54,10 +54,20 @@ struct RowShadow {
 #[derive(Debug, PartialEq, Eq)]
 struct Epoch(u64);
 
+impl Epoch {
+    const COUNTER_BITS: u32 = 40;
+
+    /// A number that stays with a wave, and that mostly goes up by one from each to the next.
+    #[inline(always)]
+    fn wave(&self) -> usize {
+        (self.0 >> Self::COUNTER_BITS) as usize
+    }
+}
+
 impl Default for Epoch {
     fn default() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        Epoch(NEXT.fetch_add(1, Ordering::Relaxed).rotate_left(40))
+        Epoch(NEXT.fetch_add(1, Ordering::Relaxed).rotate_left(Self::COUNTER_BITS))
     }
 }
 

@@ -27,7 +27,7 @@ pub use pool::{Pool, Stock};
 use crate::alu::{self, Kernel, Mode, Port, Rule};
 use crate::check::race::Races;
 use crate::check::waits::{Lookouts, Transitions};
-use crate::fuse::{self, Fused};
+use crate::fuse::Heat;
 use crate::lanes::ALL_LANES;
 use crate::memory::Env;
 use crate::op::{Host, Op};
@@ -131,12 +131,6 @@ pub enum Exit {
 }
 
 #[derive(Debug)]
-enum Heat {
-    Warming { runs_left: u64 },
-    Fused(Fused),
-}
-
-#[derive(Debug)]
 pub struct Block {
     pub context: Context,
     pub ops: Vec<Op>,
@@ -172,23 +166,21 @@ impl Block {
     /// where the full list has to take over.
     #[inline(always)]
     pub fn run_quickly(&mut self, wave: &mut Wave, env: &mut Env) -> Option<u16> {
-        match &self.heat[usize::from(wave.exec() == ALL_LANES)] {
-            Heat::Fused(fused) => fused.run(wave, env),
-            Heat::Warming { .. } => self.warm_up(wave, env),
-        }
-    }
-
-    fn warm_up(&mut self, wave: &mut Wave, env: &mut Env) -> Option<u16> {
         let heat = &mut self.heat[usize::from(wave.exec() == ALL_LANES)];
-        if let Heat::Warming { runs_left: runs_left @ 1.. } = heat {
-            *runs_left -= 1;
-            return self.short.run(wave, env);
+        if heat.count_run() {
+            look(heat, (&self.ops, &self.kernels), wave, env);
         }
-        std::hint::cold_path();
-        let fused = fuse::fuse(&optimise::shorten(&self.ops, &self.kernels, env.host), wave, env);
-        *heat = fused.map_or(Heat::Warming { runs_left: u64::MAX }, Heat::Fused);
-        self.run_quickly(wave, env)
+        match &heat.fused {
+            Some(fused) => fused.run(wave, env),
+            None => self.short.run(wave, env),
+        }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn look(heat: &mut Heat, (ops, kernels): (&[Op], &[Kernel]), wave: &mut Wave, env: &mut Env) {
+    heat.look(&optimise::shorten(ops, kernels, env.host), wave, env);
 }
 
 /// What all blocks of one thread are made with.
@@ -214,11 +206,15 @@ impl Translator<'_> {
             }
             let for_waits = self.lookouts.lookout(&access, &self.program.insts[access.inst as usize]);
             let for_timing = self.timing.map(|timing| timing.lookout(&access, self.host));
-            for lookout in
-                [self.races.lookout(&access, self.host), for_waits, for_timing].into_iter().flatten()
-            {
+            let for_races = self.races.lookout(&access, self.host);
+            let update = for_races.and_then(|lookout| self.races.update(&lookout));
+            for (lookout, update) in [(for_races, update), (for_waits, None), (for_timing, None)] {
+                let Some(lookout) = lookout else { continue };
                 ops.insert(index, lookout);
-                kernels.insert(index, Kernel::new(kernels[index].handler, &[], Port::NONE, Place::None));
+                kernels.insert(
+                    index,
+                    Kernel { update, ..Kernel::new(kernels[index].handler, &[], Port::NONE, Place::None) },
+                );
             }
         }
     }
@@ -270,13 +266,13 @@ impl Translator<'_> {
         let keeps_context =
             summary.written().all(|cell| !matches!(cell, Cell::Scalar(slot::MODE | slot::STALE_VCCZ)));
         let short = List::new(optimise::shorten(&ops, &kernels, self.host), self.host);
-        let runs_left = self.host.runs_before_fusing().map_or(u64::MAX, u64::from);
+
         Block {
             condition: if let Exit::Branch { condition, .. } = exit { condition } else { Condition::NEVER },
             context,
             ops,
             short,
-            heat: std::array::from_fn(|_| Heat::Warming { runs_left }),
+            heat: std::array::from_fn(|_| Heat::new(self.host)),
             exit,
             next,
             first,

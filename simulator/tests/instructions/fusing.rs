@@ -165,7 +165,8 @@ fn rounds(program: &Program, level: SimdLevel, seed: u64) -> Vec<String> {
     let bytes = (0..BUFFER_BYTES).map(|_| random.random()).collect();
     let launch = Launch {
         simd: Some(level),
-        checks: random.random(),
+        checks: random.random_ratio(3, 4),
+        group_size: Some([128, 1, 1]),
         args: vec![Arg::Buffer(bytes)],
         ..Launch::default()
     };
@@ -177,7 +178,12 @@ fn rounds(program: &Program, level: SimdLevel, seed: u64) -> Vec<String> {
         [Reg::vector(0, 44), Reg::scalar(0, SGPRS as u8), Reg::VCC].into_iter().flat_map(singles).collect();
     let mut seen = Vec::new();
     for round in 0..16 {
-        let wave = &mut group.waves_mut()[0];
+        // When both waves have ended, the race check starts afresh.
+        let index = random.random_range(0..2);
+        if random.random() {
+            group.waves_mut()[1 - index].resume_at(0);
+        }
+        let wave = &mut group.waves_mut()[index];
         for &reg in &registers {
             let word: u32 = random.random();
             (0..LANES)
@@ -187,8 +193,8 @@ fn rounds(program: &Program, level: SimdLevel, seed: u64) -> Vec<String> {
         write_pair(wave, Reg::EXEC, pick(random, &[!0, !0, !0, some, some, 1 << 37, 0]));
         aim(wave, buffer, shape, random);
         wave.resume_at(0);
-        let status = machine.run(&mut group, 0, 1000);
-        let wave = &group.waves()[0];
+        let status = machine.run(&mut group, index, 1000);
+        let wave = &group.waves()[index];
         let contents = registers.iter().map(|&reg| {
             (0..LANES)
                 .flat_map(|lane| [wave.read(reg, lane), wave.garbage(reg, lane)])

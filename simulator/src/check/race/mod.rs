@@ -16,7 +16,10 @@ use rustc_hash::FxHashMap;
 use sites::Site;
 use touch::{Kind, Touch, tag};
 
-use crate::lanes::{Words, low_bits};
+use crate::alu::number::{Word, choose};
+use crate::alu::value::Halves;
+use crate::fuse::{Sources, Trace};
+use crate::lanes::{LANES, Words, low_bits};
 use crate::memory::{Action, Addressing, Env, Part, SharedBytes, Space, Window, locate};
 use crate::op::{self, Body, Handler, Host, Op};
 use crate::registers::Slot;
@@ -77,6 +80,26 @@ impl Races {
             ..*access
         })
     }
+
+    /// What a lookout does to each word of the table, if that is all it does until it has doubts.
+    pub fn update(&self, lookout: &Op) -> Option<Update> {
+        fn trace<const WRITES: bool>(sources: &mut Sources) -> crate::fuse::Results {
+            let (old, wave) = (sources.take::<u32>(), sources.take::<u32>());
+            followed::<_, WRITES>(old, wave | sources.take::<u32>()).into()
+        }
+        let trace = if lookout.access.action == Action::Store { trace::<true> } else { trace::<false> };
+        let is_plain =
+            self.global.is_none() && lookout.result.high == 0 && lookout.access.addressing == Addressing::Lds;
+        is_plain.then(|| Update { trace, site: touch_of(0, lookout, 0).packed() })
+    }
+}
+
+/// The common case of a lookout, for host code.
+#[derive(Clone, Copy, Debug)]
+pub struct Update {
+    /// Takes a word of the table, the wave's part of a touch and the site's. Returns the new word, and a doubt.
+    pub trace: Trace,
+    pub site: u32,
 }
 
 /// What the check knows about one work-group.
@@ -105,6 +128,12 @@ impl History {
         self.follows_other_groups = false;
     }
 
+    /// The table for LDS, and a wave's part of the touches that it makes now.
+    #[inline(always)]
+    pub fn view(&self, wave: u32) -> (Option<&SharedBytes>, u32) {
+        (self.lds.as_ref(), Touch { phase: self.lds_phase(), wave: wave as u8, ..Touch::default() }.packed())
+    }
+
     #[inline(always)]
     fn lds_phase(&self) -> u32 {
         self.phase % tag::LAST_PHASE + 1
@@ -112,38 +141,44 @@ impl History {
 }
 
 #[inline(always)]
-fn touch_of(wave: &Wave, op: &Op, phase: u32) -> Touch {
+fn touch_of(wave: u32, op: &Op, phase: u32) -> Touch {
     let kind = match op.access.action {
         Action::Load => Kind::Read,
         Action::Store => Kind::Write,
         Action::Atomic(_) => Kind::Atomic,
     };
-    Touch { phase, kind, several: false, bytes: 0xf, wave: wave.id.wave as u8, site: op.result.low.into() }
+    Touch { phase, kind, several: false, bytes: 0xf, wave: wave as u8, site: op.result.low.into() }
+}
+
+/// A word's packed touch after a new one, and 1 if that needs a closer look.
+#[inline(always)]
+fn followed<W: Word, const WRITES: bool>(old: W, new: W) -> Halves<W> {
+    let (bits, kind) = (|mask: u32| W::of(mask.into()), W::of(3 << tag::KIND));
+    let is_current = (new & bits(!0 << tag::PHASE)).is_at_most(old);
+    let (is_other, kinds) = (((old ^ new) & bits(OWNER)).is_nonzero(), (old ^ new) & kind);
+    // A read and an atomic differ in both bits.
+    let is_doubtful = if WRITES { is_other } else { is_other & kinds.is_nonzero() | kinds.equals(kind) };
+    let kept = choose(is_current & is_other, old | bits(1 << tag::SEVERAL), old.greater(new));
+    Halves { low: kept, high: W::one_if(is_current & is_doubtful) }
 }
 
 /// The packed touches after a new one, unless some lane needs a closer look.
 #[inline(always)]
 fn marked<S: Simd>(old: Vectors<S>, touch: Touch, exec: u64) -> Option<Vectors<S>> {
-    const KIND: u32 = 3 << tag::KIND;
-    let (mine, older) = (Vectors::splat(old.simd(), touch.packed()), (touch.phase << tag::PHASE) - 1);
-    if old.are_at_most(older, exec) {
-        return Some(mine);
+    let (simd, new) = (old.simd(), touch.packed());
+    if old.are_at_most((touch.phase << tag::PHASE) - 1, exec) {
+        return Some(Vectors::splat(simd, new));
     }
-    let (current, difference) = (exec & !old.at_most(older), old ^ mine);
-    let own = (difference & OWNER).equal_to(0);
-    let harmless = match touch.kind {
-        Kind::Write => own,
-        // A read and an atomic differ in both bits.
-        _ => own & !(difference & KIND).equal_to(KIND) | (difference & KIND).equal_to(0),
-    };
-    if current & !harmless != 0 {
-        return None;
+    let (mut words, mut doubts) = (old.words(), [0; LANES]);
+    for (word, doubt) in words.iter_mut().zip(&mut doubts) {
+        let after = if touch.kind == Kind::Write {
+            followed::<_, true>(*word, new)
+        } else {
+            followed::<_, false>(*word, new)
+        };
+        (*word, *doubt) = (after.low, after.high);
     }
-    Some(if current & !own == 0 {
-        old.max(mine)
-    } else {
-        (old | 1 << tag::SEVERAL).select(current & !own, old.max(mine))
-    })
+    Vectors::load(simd, &doubts).are_zero(exec).then_some(Vectors::load(simd, &words))
 }
 
 /// Records accesses to parts of words. Returns false if some lane needs a closer look.
@@ -197,7 +232,7 @@ impl<const PLAIN: bool> Body for Lookout<PLAIN> {
         {
             return false;
         }
-        let touch = touch_of(wave, op, env.history.lds_phase());
+        let touch = touch_of(wave.id.wave, op, env.history.lds_phase());
         if size < 4 {
             let Some(window) = Window::new(table, 0, addresses.offsets & !3, exec) else { return false };
             return mark_bytes(&window, &addresses.offsets.words(), size, touch);

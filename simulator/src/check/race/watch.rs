@@ -36,7 +36,7 @@ struct Watch<'a, 'env> {
 
 impl Watch<'_, '_> {
     fn touch(&self, phase: u32, bytes: u8) -> Touch {
-        let touch = Touch { bytes, site: self.site as u32, ..touch_of(self.wave, self.op, phase) };
+        let touch = Touch { bytes, site: self.site as u32, ..touch_of(self.wave.id.wave, self.op, phase) };
         if self.env.races.sites[self.site].polls { Touch { kind: Kind::Poll, ..touch } } else { touch }
     }
 
@@ -127,7 +127,7 @@ impl Watch<'_, '_> {
         }
         let is_known = piece.space == Space::Global || old.site < tag::LAST_SITE;
         let cause = self.env.races.sites.get(old.site as usize).filter(|_| is_known);
-        let kind = touch_of(self.wave, self.op, 0).kind;
+        let kind = touch_of(self.wave.id.wave, self.op, 0).kind;
         // A read that was kept as a write also stands for an atomic, whose place is forgotten.
         let (cause, earlier) = match cause {
             Some(site) if site.only_reads && kind == Kind::Read => (None, Kind::Atomic),
