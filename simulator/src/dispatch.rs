@@ -36,7 +36,7 @@ pub struct Dispatch<'a> {
     pub(crate) timing: Option<crate::timing::Lookouts>,
     arguments: Vec<ArgReport>,
     pub(crate) is_incomplete: bool,
-    has_several_waves: bool,
+    group_count: u64,
 }
 
 impl<'a> Dispatch<'a> {
@@ -118,13 +118,13 @@ impl<'a> Dispatch<'a> {
             timing: None,
             arguments,
             is_incomplete,
-            has_several_waves: grid.group_count() > 1 || grid.waves_per_group() > 1,
+            group_count: grid.group_count(),
         })
     }
 
     /// Along all axes together.
     pub fn group_count(&self) -> u64 {
-        self.grid.group_count()
+        self.group_count
     }
 
     /// A work-group before its first instruction. They are numbered along x first.
@@ -170,7 +170,7 @@ impl<'a> Dispatch<'a> {
     }
 
     pub(crate) fn log<'b>(&'b self, entries: &'b mut Entries) -> Log<'b> {
-        let has_several_waves = self.has_several_waves;
+        let has_several_waves = self.group_count > 1 || self.grid.waves_per_group() > 1;
         Log { entries, program: self.program, arguments: &self.arguments, has_several_waves }
     }
 
@@ -187,6 +187,7 @@ impl<'a> Dispatch<'a> {
             history,
             log: self.log(entries),
             host: self.host,
+            group_count: self.group_count,
             generation,
             tracks_garbage: self.checks,
         }

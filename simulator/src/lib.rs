@@ -20,6 +20,7 @@
 
 mod abi;
 mod alu;
+mod chain;
 mod check;
 mod dispatch;
 mod fuse;

@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::Dispatch;
+use crate::chain::{Chain, End};
 use crate::check::undefined;
-use crate::check::waits::{self, Lookouts};
+use crate::check::waits::Lookouts;
 use crate::jump;
 use crate::log::{Entries, Log};
 use crate::memory::Env;
@@ -64,7 +65,11 @@ impl Cache<'_> {
         };
         let later = &self.blocks[to];
         if later.first == next && later.context == (Context { m0: None, ..earlier.context }) {
+            let goes_back = later.first <= earlier.first;
             self.blocks[from].successors[way] = to as u32;
+            if goes_back {
+                self.blocks[to].laps.expect(self.translator.host);
+            }
         }
     }
 
@@ -97,6 +102,12 @@ pub(crate) trait Observer {
     /// Returns false to suspend the wave before the block.
     fn before(&mut self, wave: &mut Wave, block: &Block, env: &mut Env) -> bool;
 
+    /// If it need not see each block, the step up to which it would let the wave run.
+    #[inline(always)]
+    fn horizon(&self) -> Option<u64> {
+        None
+    }
+
     #[inline(always)]
     fn run(&mut self, wave: &mut Wave, block: &mut Block, env: &mut Env) {
         run_block(wave, block, env);
@@ -111,6 +122,11 @@ impl Observer for Until {
     fn before(&mut self, wave: &mut Wave, _: &Block, _: &mut Env) -> bool {
         wave.steps < self.0
     }
+
+    #[inline(always)]
+    fn horizon(&self) -> Option<u64> {
+        Some(self.0)
+    }
 }
 
 /// Runs a block's operations: all at once where they meet no garbage, and otherwise one at a time.
@@ -121,54 +137,6 @@ pub(crate) fn run_block(wave: &mut Wave, block: &mut Block, env: &mut Env) {
     }
     if let Some(resume) = block.run_quickly(wave, env) {
         undefined::run_carefully(wave, block, resume.into(), env);
-    }
-}
-
-/// Blocks that are linked to each other.
-struct Chain<'a> {
-    dispatch: &'a Dispatch<'a>,
-    blocks: &'a mut [Block],
-    /// No link is followed from this step on.
-    last_start: u64,
-}
-
-impl Chain<'_> {
-    /// Runs blocks from one on, for as long as each leads straight to another. Returns the last, and whether its
-    /// branch is taken, unless the observer suspended the wave. This is the loop that hot code never leaves.
-    #[inline(never)]
-    fn follow(
-        self,
-        mut index: usize,
-        wave: &mut Wave,
-        env: &mut Env,
-        observer: &mut impl Observer,
-    ) -> Option<(usize, bool)> {
-        loop {
-            let block = &mut self.blocks[index];
-            wave.pc = block.first;
-            if !observer.before(wave, block, env) {
-                return None;
-            }
-            let exec = wave.exec();
-            observer.run(wave, block, env);
-            if self.dispatch.checks {
-                waits::after_block(self.dispatch, wave, block, exec, &mut env.log);
-            }
-            wave.steps += u64::from(block.count);
-            let is_taken = block.condition.holds(&wave.registers);
-            // A branch here lets the host go on to the next block before it knows the condition.
-            let mut next = block.successors[0];
-            if is_taken {
-                next = std::hint::black_box(block.successors[1]);
-            }
-            if next as usize >= self.blocks.len()
-                || wave.status != Status::Ready
-                || wave.steps >= self.last_start
-            {
-                return Some((index, is_taken));
-            }
-            index = next as usize;
-        }
     }
 }
 
@@ -237,8 +205,20 @@ impl<'a> Machine<'a> {
             if wave.steps < last_full_start {
                 self.cache.link(came_from, first);
             }
-            let chain = Chain { dispatch, blocks: &mut self.cache.blocks, last_start: last_full_start };
-            let Some((index, is_taken)) = chain.follow(first, wave, &mut env, observer) else { break };
+            let mut chain = Chain { dispatch, blocks: &mut self.cache.blocks, last_start: last_full_start };
+            let mut end = chain.follow(first, wave, &mut env, observer);
+            let mut is_suspended = matches!(end, End::Suspended);
+            while let (End::AtLoop(head), Some(horizon)) = (&end, observer.horizon()) {
+                end = chain.lap(*head, horizon, wave, &mut env);
+                if let End::AtLoop(head) = end {
+                    end = chain.follow(head, wave, &mut env, observer);
+                    is_suspended = matches!(end, End::Suspended);
+                }
+            }
+            let End::After(index, is_taken) = end else {
+                came_from = (usize::MAX, 0);
+                if is_suspended { break } else { continue }
+            };
             let block = &self.cache.blocks[index];
             (wave.pc, came_from) = (block.next, (index, is_taken.into()));
             match block.exit {

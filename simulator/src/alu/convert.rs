@@ -5,7 +5,7 @@ use rustc_apfloat::Round;
 use super::format::{F16, Float, FloatFormat, Mode};
 use super::integer::pack;
 use super::kernel::{Flush, Kernel, arithmetic, lanewise, serial};
-use super::number::{Integer, Word, choose};
+use super::number::{Integer, Single, Word, choose};
 use super::rounding::{Directed, Nearest, Rounding};
 use super::value::{Control, Imm, Value};
 use crate::fuse::{Primitive, fusable};
@@ -36,8 +36,8 @@ pub fn kernel(name: &str, mode: Mode) -> Option<Kernel> {
         "cvt_f32_ubyte3" => byte(3),
         "cvt_off_f32_i4" => lanewise(|a: i32| (a << 28 >> 28) as f32 / 16.0).reading(0, 0xf),
 
-        "cvt_i32_f32" => fusable!(lanewise, |a: f32| signed_bits(a.to_bits())).flush(Flush::Never),
-        "cvt_u32_f32" => fusable!(lanewise, |a: f32| unsigned_bits(a.to_bits())).flush(Flush::Never),
+        "cvt_i32_f32" => fusable!(lanewise, |a: f32| signed_bits(a.word())).flush(Flush::Never),
+        "cvt_u32_f32" => fusable!(lanewise, |a: f32| unsigned_bits(a.word())).flush(Flush::Never),
         "cvt_i32_f64" => lanewise(|a: f64| truncate(a, i32::MIN.into(), i32::MAX.into()) as i32),
         "cvt_u32_f64" => lanewise(|a: f64| truncate(a, 0.0, u32::MAX.into())),
         "cvt_i16_f16" => lanewise(|a: F16| signed(a.to_f32()).clamp(-0x8000, 0x7fff) as i16),

@@ -5,8 +5,11 @@
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2, TAU};
 
 use super::Mode;
-use super::format::{F16, Float};
+use super::format::{F16, Float, FloatFormat};
+use super::kernel::{Kernel, arithmetic, lanewise};
+use super::number::{Integer, Number, Real, Single, choose};
 use super::rounding::{Directed, Rounding};
+use crate::fuse::fusable;
 
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
@@ -83,50 +86,77 @@ pub fn cosine(turns: f64) -> f64 {
 }
 
 pub trait Elementary: Float {
+    fn reciprocal_root_kernel() -> Kernel;
     fn reciprocal_root(self) -> Self;
 }
 
 impl Elementary for F16 {
+    fn reciprocal_root_kernel() -> Kernel {
+        arithmetic(F16::reciprocal_root)
+    }
+
     #[inline(always)]
     fn reciprocal_root(self) -> F16 {
         F16::from_f32(self.to_f32().reciprocal_root())
     }
 }
 
-/// One step of Halley's method on the exact residual, which makes a close estimate of 1/sqrt(x) correct.
-#[inline(always)]
-fn refine_root<T: num_traits::Float + From<f32>>(x: T, estimate: T) -> T {
-    let root = x * estimate;
-    let root_error = x.mul_add(estimate, -root);
-    let residual = (-root_error).mul_add(estimate, (-root).mul_add(estimate, T::one()));
-    let correction = (residual * residual).mul_add(0.375.into(), residual * 0.5.into());
-    estimate.mul_add(correction, estimate)
-}
-
 impl Elementary for f32 {
-    /// For normal numbers, zeros and infinities. The host's own root and division are far slower.
+    fn reciprocal_root_kernel() -> Kernel {
+        fusable!(lanewise, |a: f32| single_reciprocal_root(a))
+    }
+
     #[inline(always)]
     fn reciprocal_root(self) -> f32 {
-        let mut estimate = f32::from_bits(0x5f37_5a86u32.wrapping_sub(self.to_bits() >> 1));
-        for _ in 0..3 {
-            let residual = (self * estimate).mul_add(-estimate, 1.0);
-            estimate = (0.5 * estimate).mul_add(residual, estimate);
-        }
-        match self {
-            0.0 => f32::INFINITY.copysign(self),
-            f32::INFINITY => 0.0,
-            _ if self > 0.0 => refine_root(self, estimate),
-            _ => f32::NAN,
-        }
+        single_reciprocal_root(self)
     }
 }
 
 impl Elementary for f64 {
+    fn reciprocal_root_kernel() -> Kernel {
+        fusable!(arithmetic, |a: f64| double_reciprocal_root(a))
+    }
+
     #[inline(always)]
     fn reciprocal_root(self) -> f64 {
-        let estimate = 1.0 / self.sqrt();
-        if self == 0.0 || self == f64::INFINITY { estimate } else { refine_root(self, estimate) }
+        double_reciprocal_root(self)
     }
+}
+
+/// One step of Halley's method on the exact residual, which makes a close estimate of 1/sqrt(x) correct.
+#[inline(always)]
+fn refine_root<R: Real>(x: R, estimate: R) -> R {
+    let root = x.times(estimate);
+    let residual = root.minus_product(x, estimate).fma(estimate, R::of(1.0).minus_product(root, estimate));
+    let correction = residual.times(residual).fma(R::of(0.375), residual.times(R::of(0.5)));
+    estimate.fma(correction, estimate)
+}
+
+/// For all but denormal numbers. The host's own root and division are far slower.
+#[inline(always)]
+fn single_reciprocal_root<S: Single>(x: S) -> S {
+    let (word, bits) = (x.word(), <S::Bits as Integer>::of);
+    let mut estimate = S::from_word(bits(0x5f37_5a86).minus(word >> 1));
+    for _ in 0..3 {
+        let residual = S::of(1.0).minus_product(x.times(estimate), estimate);
+        estimate = S::of(0.5).times(estimate).fma(residual, estimate);
+    }
+    let (infinity, magnitude) = (bits(FloatFormat::F32.infinity()), word & bits(FloatFormat::F32.sign() - 1));
+    let nan = choose(
+        infinity.is_below(magnitude),
+        word | bits(FloatFormat::F32.quiet()),
+        bits(FloatFormat::F32.default_nan()),
+    );
+    // A zero gives an infinity, and the other way round.
+    let special = choose(magnitude.is_nonzero() & !word.equals(infinity), nan, word ^ infinity);
+    let is_positive_number = word.minus(bits(1)).is_below(bits(FloatFormat::F32.infinity() - 1));
+    choose(is_positive_number, refine_root(x, estimate), S::from_word(special))
+}
+
+#[inline(always)]
+fn double_reciprocal_root<R: Real>(x: R) -> R {
+    let estimate = R::of(1.0).over(x.root());
+    choose(R::of(0.0).is_below(x) & x.is_below(R::of(f64::INFINITY)), refine_root(x, estimate), estimate)
 }
 
 /// The 1,201 bits of 2/pi that hardware has.

@@ -6,8 +6,10 @@ use super::divide;
 use super::elementary::{self, Elementary};
 use super::format::{F16, Float, FloatFormat, Mode};
 use super::kernel::{Flush, Kernel, arithmetic, easy_or_exact, lanewise, serial, serial_arithmetic};
+use super::number::{Direction, Real};
 use super::rounding::{Directed, Nearest, Rounding};
 use super::value::{Control, Value};
+use crate::fuse::fusable;
 
 /// The kernel for a mnemonic without its `v_`.
 pub fn kernel(name: &str, mode: Mode, generation: Generation) -> Option<Kernel> {
@@ -106,10 +108,10 @@ fn frexp_exponent<F: Float>(generation: Generation) -> Kernel {
 
 fn exact<F: Float>(stem: &str, generation: Generation) -> Option<Kernel> {
     Some(match stem {
-        "floor" => arithmetic(|a: F| F::nearest(a.wide().floor())),
-        "ceil" => arithmetic(|a: F| F::nearest(a.wide().ceil())),
-        "trunc" => arithmetic(|a: F| F::nearest(a.wide().trunc())),
-        "rndne" => arithmetic(|a: F| F::nearest(a.wide().round_ties_even())),
+        "floor" => fusable!(arithmetic, |a: F| a.to_integer(Direction::Down)),
+        "ceil" => fusable!(arithmetic, |a: F| a.to_integer(Direction::Up)),
+        "trunc" => fusable!(arithmetic, |a: F| a.to_integer(Direction::TowardZero)),
+        "rndne" => fusable!(arithmetic, |a: F| a.to_integer(Direction::Nearest)),
         "frexp_mant" if generation == Generation::Gfx6 => {
             serial_arithmetic(|a: F| if a.is_number() { frexp(a).0 } else { F::default_nan() })
         }
@@ -205,13 +207,13 @@ fn approximation<F: Float>(kernel: Kernel) -> Kernel {
 /// Hardware approximates these. We return the correctly rounded value, the same on every host.
 fn roots<F: Elementary>(stem: &str) -> Option<Kernel> {
     #[inline(always)]
-    fn reciprocal<F: Float>(a: F) -> F {
-        F::nearest(1.0 / a.wide())
+    fn reciprocal<R: Real>(a: R) -> R {
+        R::of(1.0).over(a)
     }
     Some(approximation::<F>(match stem {
-        "rcp" | "rcp_iflag" => arithmetic(reciprocal::<F>),
-        "sqrt" => arithmetic(|a: F| F::nearest(a.wide().sqrt())),
-        "rsq" => arithmetic(F::reciprocal_root),
+        "rcp" | "rcp_iflag" => fusable!(arithmetic, |a: F| reciprocal(a)),
+        "sqrt" => fusable!(arithmetic, |a: F| a.root()),
+        "rsq" => F::reciprocal_root_kernel(),
         "rcp_clamp" => serial_arithmetic(|a: F| largest(reciprocal(a))),
         "rsq_clamp" => serial_arithmetic(|a: F| largest(a.reciprocal_root())),
         "rcp_legacy" => serial_arithmetic(|a: F| finite(reciprocal(a), 0)),

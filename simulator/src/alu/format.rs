@@ -3,7 +3,7 @@
 use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingSub};
 use rustc_apfloat::{FloatConvert, Round, StatusAnd, ieee};
 
-use super::number::{Integer, Number, choose};
+use super::number::{Integer, Real, choose};
 use super::value::{Imm, Value, Written};
 use crate::fuse::Primitive;
 
@@ -142,7 +142,7 @@ impl Value for Mode {
 
 /// Sums, products, quotients and roots are computed in f64 and rounded again, which for the narrower
 /// formats is known to give the correctly rounded result. The host compiler then narrows them.
-pub trait Float: Written + Number<Truth = bool> + Primitive {
+pub trait Float: Written + Real<Truth = bool> + Primitive {
     const FORMAT: FloatFormat;
     type Raw: PrimInt + Integer + WrappingAdd + WrappingSub + AsPrimitive<u64> + AsPrimitive<i32>;
     type Soft: rustc_apfloat::Float;
@@ -153,7 +153,6 @@ pub trait Float: Written + Number<Truth = bool> + Primitive {
     fn constant(bits: u64) -> Self::Raw;
     fn wide(self) -> f64;
     fn nearest(value: f64) -> Self;
-    fn fma(self, factor: Self, addend: Self) -> Self;
     fn from_quad(value: ieee::Quad, round: Round) -> StatusAnd<Self::Soft>;
 
     #[inline(always)]
@@ -237,7 +236,7 @@ pub trait Float: Written + Number<Truth = bool> + Primitive {
 }
 
 macro_rules! float {
-    ($type:ty, $format:ident, $bits:ty, $soft:ident, $is_nan:expr, $wide:expr, $nearest:expr, $fma:expr) => {
+    ($type:ty, $format:ident, $bits:ty, $soft:ident, $is_nan:expr, $wide:expr, $nearest:expr) => {
         impl Value for $type {
             type Bits = $bits;
             const USED: u64 = u64::MAX >> (64 - FloatFormat::$format.width());
@@ -289,11 +288,6 @@ macro_rules! float {
                 $nearest(value)
             }
 
-            #[inline(always)]
-            fn fma(self, factor: Self, addend: Self) -> Self {
-                $fma(self, factor, addend)
-            }
-
             fn from_quad(value: ieee::Quad, round: Round) -> StatusAnd<Self::Soft> {
                 value.convert_r(round, &mut false)
             }
@@ -301,9 +295,9 @@ macro_rules! float {
     };
 }
 
-float!(F16, F16, u32, Half, F16::is_nan, F16::to_f64, F16::from_f64, F16::mul_add);
-float!(f32, F32, u32, Single, f32::is_nan, f64::from, AsPrimitive::as_, f32::mul_add);
-float!(f64, F64, u64, Double, f64::is_nan, f64::from, f64::from, f64::mul_add);
+float!(F16, F16, u32, Half, F16::is_nan, F16::to_f64, F16::from_f64);
+float!(f32, F32, u32, Single, f32::is_nan, f64::from, AsPrimitive::as_);
+float!(f64, F64, u64, Double, f64::is_nan, f64::from, f64::from);
 
 /// A half-precision float. Its conversions have no branches, so that they vectorise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -374,7 +368,7 @@ impl F16 {
     }
 
     #[inline(always)]
-    fn mul_add(self, factor: F16, addend: F16) -> F16 {
+    pub(super) fn mul_add(self, factor: F16, addend: F16) -> F16 {
         F16::from_f64(self.to_f64() * factor.to_f64() + addend.to_f64())
     }
 }

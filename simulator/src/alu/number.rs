@@ -76,6 +76,40 @@ impl Word for u32 {
     }
 }
 
+/// In the order in which x86 numbers them.
+#[derive(Clone, Copy)]
+pub enum Direction {
+    Nearest,
+    Down,
+    Up,
+    TowardZero,
+}
+
+/// If one of these is given NaNs, the handler and the host code return the first, quieted.
+pub trait Real: Number {
+    /// The nearest to a constant.
+    fn of(value: f64) -> Self;
+    /// Rounds once, as `minus_product` does.
+    fn fma(self, factor: Self, addend: Self) -> Self;
+    fn minus_product(self, a: Self, b: Self) -> Self;
+    fn over(self, divisor: Self) -> Self;
+    fn root(self) -> Self;
+    fn to_integer(self, direction: Direction) -> Self;
+}
+
+/// An f32, with the type of its bits.
+pub trait Single: Real {
+    type Bits: Word<Truth = Self::Truth>;
+
+    fn word(self) -> Self::Bits;
+    fn from_word(bits: Self::Bits) -> Self;
+}
+
+inlined!(impl Single for f32 { type Bits = u32; } {
+    fn word(self) -> u32 { self.to_bits() }
+    fn from_word(bits: u32) -> f32 { f32::from_bits(bits) }
+});
+
 macro_rules! number {
     ($type:ty, $ordered:expr, $plus:expr, $minus:expr, $times:expr) => {
         inlined!(impl Number for $type { type Truth = bool; } {
@@ -112,6 +146,22 @@ macro_rules! floats {
             |a: Self, b: Self| Self::nearest(a.wide() - b.wide()),
             |a: Self, b: Self| Self::nearest(a.wide() * b.wide())
         );
+
+        inlined!(impl Real for $type {} {
+            fn of(value: f64) -> Self { Self::nearest(value) }
+            fn fma(self, factor: Self, addend: Self) -> Self { self.mul_add(factor, addend) }
+            fn minus_product(self, a: Self, b: Self) -> Self { a.negated().mul_add(b, self) }
+            fn over(self, divisor: Self) -> Self { Self::nearest(self.wide() / divisor.wide()) }
+            fn root(self) -> Self { Self::nearest(self.wide().sqrt()) }
+            fn to_integer(self, direction: Direction) -> Self {
+                Self::nearest(match direction {
+                    Direction::Nearest => self.wide().round_ties_even(),
+                    Direction::Down => self.wide().floor(),
+                    Direction::Up => self.wide().ceil(),
+                    Direction::TowardZero => self.wide().trunc(),
+                })
+            }
+        });
     )*};
 }
 

@@ -4,7 +4,7 @@ use rustc_apfloat::{Float as _, FloatConvert, Round, Status, StatusAnd, ieee::Qu
 
 use super::format::{Float, FloatFormat, Mode};
 use super::kernel::{self, Kernel, LaneFn, frequent_arithmetic};
-use super::number::Number;
+use super::number::{Number, Real};
 use crate::fuse::fusable;
 
 pub trait Rounding: 'static {

@@ -1,5 +1,6 @@
 //! Adds a memory operation to a run, behind tests that it is like its [`Site`], in bounds, and away from garbage.
 
+use super::assemble::LINE;
 use super::graph::{Address, Comparison, Element, Operator, Passage, Reading, Relation, Term, Width};
 use super::run::{Check, Run};
 use super::site::{Pattern, Site, Target};
@@ -16,6 +17,14 @@ pub struct Reach {
     /// The offsets that may be used.
     usable: [Term; 2],
     displacements: std::ops::Range<i64>,
+}
+
+/// A row that has been seen to follow a pattern in some lanes, and what that makes its lane 0.
+pub struct Lead {
+    chunks: [Term; CHUNKS],
+    pattern: Pattern,
+    lanes: Term,
+    word: Term,
 }
 
 fn word(value: u32) -> Term {
@@ -52,15 +61,32 @@ impl Run<'_> {
         self.require(self.apply(Operator::And, Width::Word, &[offset, word(3)]), Relation::Equal, Term::ZERO);
     }
 
-    /// The union of the active lanes of a row, folded into one chunk.
+    /// The union of the active lanes of a row, in one chunk.
     fn any_bits(&self, chunk: impl Fn(u8) -> Term) -> Term {
+        self.folded(Operator::Or, chunk)
+    }
+
+    fn folded(&self, operator: Operator, chunk: impl Fn(u8) -> Term) -> Term {
         let [a, b, c, d] = [0, 1, 2, 3].map(|i| self.merged(chunk(i), Term::ZERO, i));
-        let or = |a, b| self.apply(Operator::Or, Width::Word, &[a, b]);
-        or(or(a, b), or(c, d))
+        let join = |a, b| self.apply(operator, Width::Word, &[a, b]);
+        join(join(a, b), join(c, d))
     }
 
     /// What lane 0 of a row holds, or would if it were active, given that the row follows the pattern.
-    fn lead(&mut self, row: u16, Pattern { step, starts }: Pattern) -> Term {
+    fn lead(&mut self, row: u16, pattern: Pattern) -> Term {
+        let (chunks, graph) = ([0, 1, 2, 3].map(|chunk| self.row(row, chunk)), self.graph.get_mut());
+        let applies = |lead: &&Lead| {
+            (lead.chunks, lead.pattern) == (chunks, pattern) && graph.is_within(self.exec, lead.lanes)
+        };
+        if let Some(known) = self.leads.iter().find(applies) {
+            return known.word;
+        }
+        let word = self.test_pattern(row, pattern);
+        self.leads.push(Lead { chunks, pattern, lanes: self.exec, word });
+        word
+    }
+
+    fn test_pattern(&mut self, row: u16, Pattern { step, starts }: Pattern) -> Term {
         let ramp = match step {
             0 => Term::ZERO,
             _ => {
@@ -87,31 +113,41 @@ impl Run<'_> {
         lead
     }
 
+    /// What is added to the first address register, in all lanes, to give a global or an LDS address.
+    fn base(&mut self, op: &Op, site: &Site) -> Term {
+        let [rows, scalars, ..] = op.sources;
+        match op.access.addressing {
+            Addressing::Lds => Term::ZERO,
+            Addressing::Based => self.pair(scalars.low),
+            _ => {
+                let strays = self.any_bits(|chunk| {
+                    self.apply(Operator::Xor, Width::Word, &[self.row(rows.high, chunk), word(site.high)])
+                });
+                self.require(strays, Relation::Equal, Term::ZERO);
+                wide(i64::from(site.high) << 32)
+            }
+        }
+    }
+
     /// The address of lane 0 without the operation's own constant, and how many bytes each unit of that moves it.
-    fn address(&mut self, op: &Op, site: &Site) -> (Term, i64) {
+    fn address(&mut self, op: &Op, site: &Site, pattern: Pattern) -> (Term, i64) {
         let ([rows, scalars, ..], size) = (op.sources, u32::from(op.access.bytes));
         if op.access.is_scalar() {
             let sum = self.add(Width::Wide, self.pair(scalars.low), self.widened(self.scalar(scalars.high)));
             return (self.apply(Operator::And, Width::Wide, &[sum, wide(!3)]), 1);
         }
-        let lead = self.lead(rows.low, site.pattern);
+        let lead = self.lead(rows.low, pattern);
         match (site.target, op.access.addressing) {
             (Target::Lds, _) => (self.widened(lead), 1),
             (Target::History(_), _) => {
                 self.require_aligned(lead);
                 (self.widened(lead), 1)
             }
-            (Target::Global(_), addressing) => {
+            (Target::Global(_), _) => {
                 // The low words must not wrap.
-                self.require(lead, Relation::AtMost, word(!site.pattern.span(size)));
-                if addressing == Addressing::Based {
-                    return (self.add(Width::Wide, self.pair(scalars.low), self.widened(lead)), 1);
-                }
-                let strays = self.any_bits(|chunk| {
-                    self.apply(Operator::Xor, Width::Word, &[self.row(rows.high, chunk), word(site.high)])
-                });
-                self.require(strays, Relation::Equal, Term::ZERO);
-                (self.add(Width::Wide, self.widened(lead), wide(i64::from(site.high) << 32)), 1)
+                self.require(lead, Relation::AtMost, word(!pattern.span(size)));
+                let base = self.base(op, site);
+                (self.add(Width::Wide, self.widened(lead), base), 1)
             }
             (Target::Scratch, Addressing::Buffer) => {
                 for index in [1, 3] {
@@ -183,11 +219,42 @@ impl Run<'_> {
             .map(|(a, b)| self.holds(a, Relation::AtMost, b, (Reading::Signed, Width::Wide)))
     }
 
+    /// The host takes each lane's offset as signed, so all must be below 2^31.
+    fn gather(&mut self, op: &Op, site: &Site) {
+        let (lanes_base, (bytes, base, [start, end])) =
+            (self.base(op, site), self.memory(site.target, Action::Load));
+        let shift =
+            self.add(Width::Wide, lanes_base, wide(i64::from(op.imm as i32).wrapping_sub_unsigned(base)));
+        let below = |bound| self.apply(Operator::Subtract, Width::Wide, &[bound, shift]);
+        let (least, most) = (below(start), below(self.add(Width::Wide, end, wide(-4))));
+        let is_at_most = |a, b| self.holds(a, Relation::AtMost, b, (Reading::Signed, Width::Wide));
+        let least =
+            self.apply(Operator::Select, Width::Wide, &[is_at_most(least, Term::ZERO), least, Term::ZERO]);
+        let fits = [is_at_most(least, most), is_at_most(most, wide(i32::MAX.into()))];
+        self.checks.extend(fits.map(Check::Holds));
+        let [least, most] = [least, most].map(|bound| self.apply(Operator::Low, Width::Word, &[bound]));
+        let (offsets, above) =
+            (op.sources[0].low, |word| self.apply(Operator::Subtract, Width::Word, &[word, least]));
+        let (greatest, room) = (
+            self.folded(Operator::Greater(Reading::Unsigned), |chunk| above(self.row(offsets, chunk))),
+            above(most),
+        );
+        self.require(greatest, Relation::AtMost, room);
+        let pointer = self.add(Width::Wide, bytes, shift);
+        let chunks = [0, 1, 2, 3].map(|chunk| {
+            let terms = [pointer, self.row(offsets, chunk), self.active(chunk)];
+            self.graph.get_mut().gather(terms)
+        });
+        self.checks.extend(chunks.map(Check::Fetches));
+        self.set_row(op.result.low, chunks);
+    }
+
     pub fn access(&mut self, op: &Op, site: &Site) {
-        let (address, unit) = self.address(op, site);
+        let Some(mut pattern) = site.pattern else { return self.gather(op, site) };
+        let (address, unit) = self.address(op, site, pattern);
         let (bytes, base, usable) = self.memory(site.target, op.access.action);
         let offset = self.add(Width::Wide, address, Term::Constant(base.wrapping_neg()));
-        let (mut pattern, size) = (site.pattern, u32::from(op.access.bytes));
+        let size = u32::from(op.access.bytes);
         if let Target::Scratch = site.target {
             pattern = Pattern::even(size);
         }
@@ -200,6 +267,15 @@ impl Run<'_> {
         let pointer = self.add(Width::Wide, bytes, offset);
         let displacements = pattern.starts.map(|start| constant as i32 + start as i32);
         let is_shared = matches!(site.target, Target::Global(_));
+        if is_shared && pattern == Pattern::even(size) {
+            // The waves that follow this one are likely to go on where its lanes end.
+            let ahead = (0..pattern.span(size))
+                .step_by(LINE)
+                .map(|line| displacements[0] + (3 * pattern.span(size) + line) as i32);
+            self.checks.extend(ahead.map(|displacement| {
+                Check::Fetches(self.graph.get_mut().fetch(Element::Nothing, pointer, displacement))
+            }));
+        }
         if let Target::History(update) = site.target {
             return self.update_history(update, (pointer, displacements));
         }

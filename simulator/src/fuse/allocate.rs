@@ -6,7 +6,9 @@ use super::assemble::{Assembler, Memory, Operand};
 use super::graph::{Address, File, Graph, Id, Operator, Width};
 
 /// The registers that may be used, by file. Taking the highest vectors first often spares `vzeroupper`.
-const USABLE: [u32; 3] = [0b1111_0000_0111, u32::MAX, 0b1111_1110];
+const USABLE: [u32; 3] = [0b1111_0000_0111, u32::MAX, 0b0111_1110];
+/// No value is kept in it.
+pub const SPARE_MASK: Register = Register::K7;
 const NEVER: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
@@ -176,6 +178,13 @@ impl<'a> Allocator<'a> {
         let just_freed = self.free_spill_slots.split_off(reusable);
         let register = self.occupy(id);
         self.free_spill_slots.extend(just_freed);
+        register
+    }
+
+    /// The register for a result that must not be where any operand is.
+    pub fn result_apart(&mut self, id: Id, position: usize) -> Register {
+        let register = self.occupy(id);
+        self.retire_operands(id, position);
         register
     }
 

@@ -27,6 +27,8 @@ pub enum Memory {
     Stack(usize),
     /// At some distance from a pointer.
     Near(Register, i32),
+    /// At a vector of distances.
+    Scattered(Register, Register),
 }
 
 impl Memory {
@@ -45,6 +47,7 @@ impl Memory {
             Memory::Constant(index) => (Register::RIP, BODY as i64 - (LINE + 8 * (index + 1)) as i64),
             Memory::Stack(slot) => (Register::RSP, (slot * LINE) as i64),
             Memory::Near(pointer, displacement) => (pointer, displacement.into()),
+            Memory::Scattered(pointer, _) => (pointer, 0),
         }
     }
 }
@@ -108,6 +111,9 @@ impl Assembler {
                     let (base, displacement) = memory.base_and_displacement();
                     instruction.set_op_kind(position, OpKind::Memory);
                     instruction.set_memory_base(base);
+                    if let Memory::Scattered(_, offsets) = memory {
+                        instruction.set_memory_index(offsets);
+                    }
                     instruction.set_memory_displacement64(displacement as u64);
                     instruction.set_memory_displ_size(1);
                     instruction.set_is_broadcast(matches!(operand, Operand::Broadcast(_)));

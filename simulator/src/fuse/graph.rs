@@ -78,6 +78,8 @@ impl Address {
 /// What lies in memory for one register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
+    /// The line is only brought into the cache, and may be anywhere.
+    Nothing,
     /// For a general register.
     Word,
     Pair,
@@ -105,6 +107,8 @@ pub enum Operator {
     Transfer,
     /// Takes a pointer.
     Fetch(Passage),
+    /// Takes a pointer, a vector of offsets, and the lanes to read unless that is all.
+    Gather,
     /// Takes a pointer, a vector, and the lanes to write unless that is all. The number keeps equal ones apart.
     Put(Passage, u16),
     /// Gives up the run unless the comparison holds, in all lanes if it is of vectors.
@@ -133,6 +137,12 @@ pub enum Operator {
     FloatSubtract,
     FloatMultiply,
     FloatMultiplyAdd,
+    /// The third operand less the product of the others.
+    FloatMultiplySubtract,
+    FloatDivide,
+    FloatRoot,
+    /// To an integer, in one of the host's four ways.
+    FloatRound(u8),
     ToSingle(Reading),
 
     /// Of each four words, takes two from the first vector and two from the second, as the bit pairs say.
@@ -235,6 +245,15 @@ impl Graph {
         self.formula(term).is_none_or(|formula| formula.file == File::General)
     }
 
+    /// Whether one mask plainly has no bits but those of another.
+    pub fn is_within(&self, inner: Term, outer: Term) -> bool {
+        inner == outer
+            || outer == Term::Constant(u64::MAX)
+            || self
+                .formula(inner)
+                .is_some_and(|it| it.operator == Operator::And && it.terms[..2].contains(&outer))
+    }
+
     pub fn load(&mut self, address: Address, width: Width) -> Term {
         Term::Node(self.insert(Operator::Load(address), width, address.file(), &[]))
     }
@@ -245,7 +264,7 @@ impl Graph {
 
     pub fn fetch(&mut self, element: Element, pointer: Term, displacement: i32) -> Term {
         let (width, file) = match element {
-            Element::Word => (Width::Word, File::General),
+            Element::Nothing | Element::Word => (Width::Word, File::General),
             Element::Pair => (Width::Wide, File::General),
             _ => (Width::Word, File::Vector),
         };
@@ -253,8 +272,16 @@ impl Graph {
     }
 
     pub fn put(&mut self, passage: Passage, number: u16, terms: [Term; 3]) -> Id {
+        self.insert_masked(Operator::Put(passage, number), terms)
+    }
+
+    pub fn gather(&mut self, terms: [Term; 3]) -> Term {
+        Term::Node(self.insert_masked(Operator::Gather, terms))
+    }
+
+    fn insert_masked(&mut self, operator: Operator, terms: [Term; 3]) -> Id {
         let count = if terms[2] == Term::Constant(1) { 2 } else { 3 };
-        self.insert(Operator::Put(passage, number), Width::Word, File::Vector, &terms[..count])
+        self.insert(operator, Width::Word, File::Vector, &terms[..count])
     }
 
     /// Returns nothing unless the term is a comparison.
@@ -360,8 +387,10 @@ impl Formula {
         let is_general = self.file == File::General;
         match self.operator {
             Operator::Transfer => (self.width, File::General),
-            Operator::Fetch(_) | Operator::Put(..) if position == 0 => (Width::Wide, File::General),
-            Operator::Put(..) if position == 2 => (Width::Bit, File::Mask),
+            Operator::Fetch(_) | Operator::Gather | Operator::Put(..) if position == 0 => {
+                (Width::Wide, File::General)
+            }
+            Operator::Gather | Operator::Put(..) if position == 2 => (Width::Bit, File::Mask),
             Operator::Compare(comparison) | Operator::Guard(comparison) if is_general => {
                 (comparison.operands, File::General)
             }

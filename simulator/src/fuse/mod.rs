@@ -10,6 +10,7 @@
 mod access;
 mod allocate;
 mod assemble;
+mod circuit;
 mod graph;
 mod heat;
 mod native;
@@ -22,7 +23,9 @@ mod site;
 mod symbol;
 mod trace;
 
-pub use heat::Heat;
+pub use circuit::{ALLOWED_LANES, LEG_EXECS, Leg, MOST_LEGS, fuse_lap};
+pub use heat::{Counter, Heat};
+pub use native::Fused;
 pub use symbol::Primitive;
 pub(crate) use trace::fusable;
 pub use trace::{Results, Sources, Trace, Traceable};

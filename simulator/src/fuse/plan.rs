@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::assemble::{Function, LINE};
-use super::native::{Call, Fused, Piece, Use};
+use super::native::{Call, Fused, Piece};
 use super::run::Run;
 use super::site::{Site, Target};
-use super::{schedule, select};
 use crate::lanes::ALL_LANES;
 use crate::memory::Action;
 use crate::op::Host;
@@ -28,33 +27,48 @@ struct Plan<'a> {
 /// For the wave that is about to run the steps, and others like it: with all lanes active if it has.
 /// The host must have AVX-512. Returns nothing if no run is worth it.
 pub fn fuse(steps: &[Step], sites: &[Option<Site>], wave: &Wave, host: Host) -> Option<Fused> {
-    // Functions that all began at the start of a page would fight over the same sets of the caches.
-    let code = vec![0; steps.first()?.op.inst as usize * 5 % 48 * LINE];
-    let mut plan = Plan { steps, sites, wave, host, pieces: Vec::new(), code, waiting: 0..0 };
-    while plan.waiting.end < steps.len() {
-        plan.add_with_accesses(plan.waiting.end..plan.end_of_run(plan.waiting.end));
+    let mut plan =
+        Plan { steps, sites, wave, host, pieces: Vec::new(), code: blank_code(steps), waiting: 0..0 };
+    while let start = plan.waiting.end
+        && start < steps.len()
+    {
+        plan.add_with_accesses(start..start + end_of_run(&steps[start..], &sites[start..]).max(1));
     }
     plan.add_waiting();
     plan.pieces.iter().find(|piece| matches!(piece, Piece::Native(_)))?;
-    Fused::new(plan.pieces, &plan.code, wave.registers.rows.len() as u16 - 1)
+    Fused::new(plan.pieces, &plan.code, wave)
+}
+
+/// Functions that all began at the start of a page would fight over the same sets of the caches.
+pub fn blank_code(steps: &[Step]) -> Vec<u8> {
+    vec![0; steps.first().map_or(0, |step| step.op.inst as usize * 5 % 48 * LINE)]
+}
+
+/// Returns where the function starts.
+pub fn append(code: &mut Vec<u8>, function: Function) -> usize {
+    code.resize(code.len().next_multiple_of(LINE), 0);
+    let entry = code.len() + function.entry;
+    code.extend(function.bytes);
+    entry
+}
+
+/// How many steps can be one function. All its tests and loads come before its stores, so it ends at a load
+/// that follows a store.
+pub fn end_of_run(steps: &[Step], sites: &[Option<Site>]) -> usize {
+    let (mut has_stored, mut has_updated) = (false, false);
+    let fits = |(step, site): &(&Step, &Option<Site>)| match site {
+        Some(Site { target: Target::History(_), .. }) => !std::mem::replace(&mut has_updated, true),
+        Some(_) if step.op.access.action == Action::Load => !has_stored,
+        Some(_) => {
+            has_stored = true;
+            true
+        }
+        None => step.kernel.trace.is_some(),
+    };
+    steps.iter().zip(sites).take_while(fits).count()
 }
 
 impl Plan<'_> {
-    /// All tests and loads of a run come before its stores, so a load after a store starts another.
-    fn end_of_run(&self, start: usize) -> usize {
-        let (mut has_stored, mut has_updated) = (false, false);
-        let fits = |index: &usize| match (self.sites[*index], self.steps[*index]) {
-            (Some(Site { target: Target::History(_), .. }), _) => !std::mem::replace(&mut has_updated, true),
-            (Some(_), step) if step.op.access.action == Action::Load => !has_stored,
-            (Some(_), _) => {
-                has_stored = true;
-                true
-            }
-            (None, step) => step.kernel.trace.is_some(),
-        };
-        start + (start..self.steps.len()).take_while(fits).count().max(1)
-    }
-
     fn add_with_accesses(&mut self, run: Range<usize>) {
         let has_access = self.sites[run.clone()].iter().any(Option::is_some);
         let Some(function) = has_access.then(|| self.compile(run.clone())).flatten() else {
@@ -93,24 +107,8 @@ impl Plan<'_> {
     /// Returns the index of the piece.
     fn add_function(&mut self, function: Function, run: Range<usize>) -> usize {
         self.add_waiting();
-        self.code.resize(self.code.len().next_multiple_of(LINE), 0);
-        let mut call = Call {
-            entry: self.code.len() + function.entry,
-            fallbacks: 0,
-            lds: Use::None,
-            scratch: Use::None,
-            uses_history: false,
-        };
-        for (step, site) in self.steps[run.clone()].iter().zip(&self.sites[run.clone()]) {
-            let usage = if step.op.access.action == Action::Load { Use::Reads } else { Use::Writes };
-            match site.map(|site| site.target) {
-                Some(Target::Lds) => call.lds = call.lds.max(usage),
-                Some(Target::Scratch) => call.scratch = call.scratch.max(usage),
-                Some(Target::History(_)) => call.uses_history = true,
-                _ => {}
-            }
-        }
-        self.code.extend(function.bytes);
+        let call =
+            Call::new(append(&mut self.code, function), &self.steps[run.clone()], &self.sites[run.clone()]);
         self.pieces.push(Piece::Native(call));
         self.waiting = run.end..run.end;
         self.pieces.len() - 1
@@ -122,17 +120,11 @@ impl Plan<'_> {
         // What follows a change of EXEC is scalar, but has to read the new value.
         let is_full = self.wave.exec() == ALL_LANES && !earlier.iter().any(Step::may_change_exec);
         let mut run = Run::new(&self.wave.registers, self.wave.layout, is_full, steps.len());
-        for (step, site) in steps.iter().zip(&self.sites[range]) {
-            match site {
-                Some(site) => run.access(&step.op, site),
-                None => run.execute(&step.op, &step.kernel, step.kernel.trace?),
-            }
-        }
-        let (graph, effects) = run.finish(|cell| match cell {
+        run.add_steps(steps, &self.sites[range])?;
+        run.compile(|cell| match cell {
             Cell::Row(row) if row::BROADCASTS.contains(&row) => true,
             Cell::Row(row::VGPRS..) | Cell::Scalar(..scalar::STATE) => true,
             temporary => Step::may_need(later, steps, temporary),
-        })?;
-        select::compile(&graph, &schedule::schedule(&graph, &effects))
+        })
     }
 }

@@ -4,14 +4,18 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use super::access::Reach;
+use super::access::{Lead, Reach};
+use super::assemble::Function;
 use super::graph::{Address, Comparison, Formula, Graph, Id, Operator, Reading, Relation, Term, Width};
 use super::simplify::{HIGH_WORDS, LOW_WORDS};
+use super::site::Site;
 use super::trace::{Results, Sources, Trace};
+use super::{schedule, select};
 use crate::alu::{FloatFormat, Kernel, Port, Shape};
 use crate::lanes::{ALL_LANES, CHUNKS};
 use crate::op::Op;
 use crate::registers::{Cell, Layout, Place, Registers, Slot, row, scalar};
+use crate::translate::Step;
 
 /// What is done in the order of the operations, before the run changes anything.
 pub enum Check {
@@ -35,14 +39,18 @@ pub struct Run<'a> {
     pub graph: RefCell<Graph>,
     pub checks: Vec<Check>,
     pub puts: Vec<Id>,
+    pub leads: Vec<Lead>,
     /// Only its constants are read, which are the same in every wave that runs this block.
     registers: &'a Registers,
     layout: Layout,
     /// As it is for all the vector operations of the block.
-    exec: Term,
+    pub exec: Term,
+    first_exec: Term,
     scalars: FxHashMap<u16, Term>,
     /// Right in the active lanes, each with the size of the graph when it was written.
     rows: FxHashMap<u16, ([Term; CHUNKS], usize)>,
+    /// What earlier blocks wrote, right in all lanes.
+    settled: FxHashMap<u16, ([Term; CHUNKS], usize)>,
 }
 
 impl<'a> Run<'a> {
@@ -57,11 +65,14 @@ impl<'a> Run<'a> {
             graph: graph.into(),
             checks: Vec::new(),
             puts: Vec::new(),
+            leads: Vec::new(),
             registers,
             layout,
             exec,
             scalars: FxHashMap::default(),
             rows: FxHashMap::default(),
+            settled: FxHashMap::default(),
+            first_exec: exec,
         }
     }
 
@@ -79,8 +90,8 @@ impl<'a> Run<'a> {
 
     fn initial_scalar(&self, slot: u16) -> Term {
         match slot {
-            scalar::EXEC => self.apply(Operator::Low, Width::Word, &[self.exec]),
-            _ if slot == scalar::EXEC + 1 => self.apply(Operator::High, Width::Word, &[self.exec]),
+            scalar::EXEC => self.apply(Operator::Low, Width::Word, &[self.first_exec]),
+            _ if slot == scalar::EXEC + 1 => self.apply(Operator::High, Width::Word, &[self.first_exec]),
             scalar::ZERO.. => Term::Constant(self.registers.scalars.get(slot).into()),
             _ => self.graph.borrow_mut().load(Address::scalar(slot), Width::Word),
         }
@@ -117,8 +128,32 @@ impl<'a> Run<'a> {
         match (row.checked_sub(row::SCALARS), self.rows.get(&row)) {
             (Some(slot), _) => self.scalar(slot),
             (None, Some((chunks, _))) => chunks[usize::from(chunk)],
-            (None, None) => self.initial_row(row, chunk),
+            (None, None) => self.settled_row(row, chunk),
         }
+    }
+
+    fn settled_row(&self, row: u16, chunk: u8) -> Term {
+        self.settled
+            .get(&row)
+            .map_or_else(|| self.initial_row(row, chunk), |(chunks, _)| chunks[usize::from(chunk)])
+    }
+
+    fn settle(&mut self) {
+        for (row, (chunks, ready)) in std::mem::take(&mut self.rows) {
+            let merged =
+                [0, 1, 2, 3].map(|i| self.merged(chunks[usize::from(i)], self.settled_row(row, i), i));
+            self.settled.insert(row, (merged, ready));
+        }
+    }
+
+    /// Returns the block's EXEC.
+    pub fn begin_block(&mut self) -> Term {
+        let exec = self.pair(scalar::EXEC);
+        if exec != self.exec {
+            self.settle();
+            self.exec = exec;
+        }
+        exec
     }
 
     pub fn set_row(&mut self, row: u16, chunks: [Term; CHUNKS]) {
@@ -202,7 +237,18 @@ impl<'a> Run<'a> {
         Results { flag: self.apply(Operator::Compare(differs), Width::Bit, &[words, Term::ZERO]), ..lower }
     }
 
-    pub fn execute(&mut self, op: &Op, kernel: &Kernel, trace: Trace) {
+    /// Returns nothing if one cannot be fused.
+    pub fn add_steps(&mut self, steps: &[Step], sites: &[Option<Site>]) -> Option<()> {
+        for (step, site) in steps.iter().zip(sites) {
+            match site {
+                Some(site) => self.access(&step.op, site),
+                None => self.execute(&step.op, &step.kernel, step.kernel.trace?),
+            }
+        }
+        Some(())
+    }
+
+    fn execute(&mut self, op: &Op, kernel: &Kernel, trace: Trace) {
         if kernel.shape == Shape::Scalar {
             let Results { value: [value, _], flag } = self.compute(op, kernel, trace, 0);
             match kernel.result.place {
@@ -226,8 +272,15 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Adds the tests, and stores for the registers that are wanted. Returns nothing if a test can never pass.
-    pub fn finish(self, is_wanted: impl Fn(Cell) -> bool) -> Option<(Graph, Effects)> {
+    /// Only the registers that are wanted get stored. Returns nothing if a test can never pass, or too much is spilled.
+    pub fn compile(mut self, is_wanted: impl Fn(Cell) -> bool) -> Option<Function> {
+        self.rows.retain(|&row, _| is_wanted(Cell::Row(row)));
+        self.settle();
+        let (effects, graph) = (self.effects(is_wanted)?, self.graph.get_mut());
+        select::compile(graph, &schedule::schedule(graph, &effects))
+    }
+
+    fn effects(&self, is_wanted: impl Fn(Cell) -> bool) -> Option<Effects> {
         let mut effects = Effects { last: self.puts.clone(), ..Effects::default() };
         for check in &self.checks {
             let conditions = match check {
@@ -242,9 +295,8 @@ impl<'a> Run<'a> {
                 effects.first.push(self.graph.borrow_mut().guard(holds)?);
             }
         }
-        for (&row, &(chunks, ready)) in self.rows.iter().filter(|&(&row, _)| is_wanted(Cell::Row(row))) {
+        for (&row, &(chunks, ready)) in self.settled.iter().filter(|&(&row, _)| is_wanted(Cell::Row(row))) {
             for (chunk, value) in (0..).zip(chunks) {
-                let value = self.merged(value, self.initial_row(row, chunk), chunk);
                 let store = self.graph.borrow_mut().store(Address::Chunk { row, chunk }, Width::Word, value);
                 effects.chunks.push((store, ready));
             }
@@ -259,6 +311,6 @@ impl<'a> Run<'a> {
             };
             effects.last.push(self.graph.borrow_mut().store(Address::scalar(slot), width, value));
         }
-        Some((self.graph.into_inner(), effects))
+        Some(effects)
     }
 }

@@ -2,7 +2,7 @@
 
 use iced_x86::{Code, OpKind, Register};
 
-use super::allocate::Allocator;
+use super::allocate::{Allocator, SPARE_MASK};
 use super::assemble::{Function, Memory, Operand};
 use super::graph::{
     Comparison, Element, File, Formula, Graph, Id, Operator, Passage, Reading, Relation, Term, Width,
@@ -18,6 +18,7 @@ pub fn compile(graph: &Graph, order: &[Id]) -> Option<Function> {
             (Operator::Store(_), _) => step.store(),
             (Operator::Transfer, _) => step.transfer(),
             (Operator::Fetch(passage), _) => step.fetch(passage),
+            (Operator::Gather, _) => step.gather(),
             (Operator::Put(passage, _), _) => step.put(passage),
             (Operator::Guard(comparison), _) => step.guard(comparison),
             (_, File::General) => step.general(),
@@ -101,6 +102,7 @@ impl Step<'_, '_> {
 
     fn fetch(&mut self, Passage { element, displacement }: Passage) {
         let code = match element {
+            Element::Nothing => Code::Prefetcht0_m8,
             Element::Word => Code::Mov_r32_rm32,
             Element::Pair => Code::Mov_r64_rm64,
             Element::OneWord => Code::EVEX_Vpbroadcastd_zmm_k1z_xmmm32,
@@ -109,7 +111,23 @@ impl Step<'_, '_> {
             Element::Words => Code::EVEX_Vmovdqu32_zmm_k1z_zmmm512,
         };
         let (memory, result) = (Memory::Near(self.register(0), displacement), self.result());
-        self.emit(code, &[result, Operand::Memory(memory)]);
+        self.emit(code, &[result, Operand::Memory(memory)][usize::from(element == Element::Nothing)..]);
+    }
+
+    /// The instruction clears its mask, and waits for the old contents of its result.
+    fn gather(&mut self) {
+        let (memory, spare) = (Memory::Scattered(self.register(0), self.register(1)), SPARE_MASK.into());
+        match self.operands.len() {
+            2 => self.emit(Code::VEX_Kxnorw_kr_kr_kr, &[spare, Register::K0.into(), Register::K0.into()]),
+            _ => {
+                let lanes = self.register(2);
+                self.emit(Code::VEX_Kmovw_kr_km16, &[spare, lanes.into()]);
+            }
+        }
+        let result = self.allocator.result_apart(self.id, self.position).into();
+        self.emit(Code::EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32, &[result; 3]);
+        let mask = Operand::Mask { register: SPARE_MASK, clears: false };
+        self.emit(Code::EVEX_Vpgatherdd_zmm_k1_vm32z, &[result, Operand::Memory(memory), mask]);
     }
 
     fn put(&mut self, Passage { element, displacement }: Passage) {
@@ -284,7 +302,7 @@ impl Step<'_, '_> {
     }
 
     fn one_source(&mut self, code: Code, immediate: Option<u8>) {
-        let (source, result) = (self.any(0, Width::Word), self.result());
+        let (source, result) = (self.any(0, self.formula.width), self.result());
         match immediate {
             Some(byte) => self.emit(code, &[result, source, byte.into()]),
             None => self.emit(code, &[result, source]),
@@ -326,6 +344,10 @@ impl Step<'_, '_> {
             Operator::FloatMultiply => by_width(
                 width,
                 [EVEX_Vmulps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er],
+            ),
+            Operator::FloatDivide => by_width(
+                width,
+                [EVEX_Vdivps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er],
             ),
             _ => return self.irregular_vector(),
         };
@@ -372,7 +394,30 @@ impl Step<'_, '_> {
                     &[result, words.into(), Operand::Mask { register, clears: true }],
                 );
             }
-            Operator::FloatMultiplyAdd => self.multiply_add(),
+            Operator::FloatRoot => self.one_source(
+                by_width(
+                    self.formula.width,
+                    [EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er, EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er],
+                ),
+                None,
+            ),
+            Operator::FloatRound(direction) => {
+                let codes = [
+                    EVEX_Vrndscaleps_zmm_k1z_zmmm512b32_imm8_sae,
+                    EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae,
+                ];
+                self.one_source(by_width(self.formula.width, codes), Some(direction));
+            }
+            Operator::FloatMultiplyAdd => self.multiply_add([
+                [EVEX_Vfmadd132ps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vfmadd132pd_zmm_k1z_zmm_zmmm512b64_er],
+                [EVEX_Vfmadd213ps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er],
+                [EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er],
+            ]),
+            Operator::FloatMultiplySubtract => self.multiply_add([
+                [EVEX_Vfnmadd132ps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vfnmadd132pd_zmm_k1z_zmm_zmmm512b64_er],
+                [EVEX_Vfnmadd213ps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vfnmadd213pd_zmm_k1z_zmm_zmmm512b64_er],
+                [EVEX_Vfnmadd231ps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vfnmadd231pd_zmm_k1z_zmm_zmmm512b64_er],
+            ]),
             operator => unreachable!("{operator:?} has no vector form"),
         }
     }
@@ -390,15 +435,10 @@ impl Step<'_, '_> {
     }
 
     /// The three forms overwrite the first factor, the second, or the addend.
-    fn multiply_add(&mut self) {
-        use Code::*;
-        let forms = [
-            ([EVEX_Vfmadd132ps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vfmadd132pd_zmm_k1z_zmm_zmmm512b64_er], 2, 1),
-            ([EVEX_Vfmadd213ps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er], 0, 2),
-            ([EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er, EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er], 0, 1),
-        ];
+    fn multiply_add(&mut self, forms: [[Code; 2]; 3]) {
         let overwritten = (0..3).rfind(|&operand| self.ends_here(operand)).unwrap_or(2);
-        let ((codes, second, third), width) = (forms[overwritten], self.formula.width);
+        let (codes, width) = (forms[overwritten], self.formula.width);
+        let (second, third) = [(2, 1), (0, 2), (0, 1)][overwritten];
         let (second, third, result) =
             (self.register(second), self.any(third, width), self.result_over(overwritten));
         self.emit(by_width(width, codes), &[result.into(), second.into(), third]);

@@ -62,6 +62,7 @@ impl Graph {
             (And | Multiply, _, Term::ZERO) | (ShiftLeft | ShiftRight(_), Term::ZERO, _) => Term::ZERO,
             (Xor | Subtract, ..) if a == b => Term::ZERO,
             (And, ..) if b == ones || a == b => a,
+            (And, ..) if width == Width::Wide && self.is_within(a, b) => a,
             (Or, ..) if b == ones || a == b => b,
             (Select, Constant(condition), _) => terms[1 + condition as usize],
             (Select, ..) if b == c => b,

@@ -4,7 +4,7 @@ use super::graph::Element;
 use crate::alu::Shape;
 use crate::check::race::Update;
 use crate::lanes::{self, ALL_LANES, CHUNK, CHUNKS, Row};
-use crate::memory::{Action, Addressing, Env, Part, Region, Space, locate};
+use crate::memory::{Action, Addressing, Env, Memory, Part, Region, Space, locate, pieces};
 use crate::op::{self, Op, baseline_simd};
 use crate::registers::Registers;
 use crate::translate::Step;
@@ -37,7 +37,8 @@ pub struct Pattern {
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
     pub target: Target<'a>,
-    pub pattern: Pattern,
+    /// Without one, each lane loads a word from anywhere.
+    pub pattern: Option<Pattern>,
     pub element: Element,
     /// The word in all lanes of the second address register.
     pub high: u32,
@@ -77,21 +78,30 @@ impl Pattern {
 
 /// The site of each step that is a simple enough access. It tries the steps on the wave's registers, without
 /// any that could have another effect, and then restores them. A wrong guess only costs time.
-pub fn survey<'a>(steps: &[Step], wave: &mut Wave, env: &mut Env<'a>) -> Vec<Option<Site<'a>>> {
+pub fn survey<'a>(
+    steps: &[Step],
+    wave: &mut Wave,
+    env: &mut Env,
+    memory: &'a Memory,
+) -> Vec<Option<Site<'a>>> {
     let Some(last) = steps.iter().rposition(Step::is_access) else { return vec![None; steps.len()] };
     let saved = wave.registers.clone();
     let mut try_step = |step: &Step| {
-        let site = || site(&step.op, &wave.registers, env);
+        let site = || site(&step.op, &wave.registers, env, memory);
         let site = match step.kernel.update {
             Some(update) => site()
-                .filter(|site| site.element == Element::Words && step.op.imm.is_multiple_of(4))
+                .filter(|site| {
+                    site.pattern.is_some() && site.element == Element::Words && step.op.imm.is_multiple_of(4)
+                })
                 .map(|site| Site { target: Target::History(update), ..site }),
             None => {
                 (step.is_access() && !matches!(step.op.access.action, Action::Atomic(_))).then(site).flatten()
             }
         };
-        if step.kernel.shape != Shape::Other || site.is_some() && step.op.access.is_scalar() {
-            op::run(wave, &[step.op], env);
+        match site {
+            Some(site) if step.op.access.action == Action::Load => peek(&step.op, site.target, wave, env),
+            _ if step.kernel.shape != Shape::Other => _ = op::run(wave, &[step.op], env),
+            _ => {}
         }
         site
     };
@@ -101,7 +111,22 @@ pub fn survey<'a>(steps: &[Step], wave: &mut Wave, env: &mut Env<'a>) -> Vec<Opt
     sites
 }
 
-fn site<'a>(op: &Op, registers: &Registers, env: &Env<'a>) -> Option<Site<'a>> {
+/// Loads what is in bounds, and reports nothing.
+fn peek(op: &Op, target: Target, wave: &mut Wave, env: &Env) {
+    let region = match target {
+        Target::Global(region) => region,
+        Target::Lds => &env.lds.region,
+        Target::Scratch => &wave.scratch.region,
+        Target::History(_) => return,
+    };
+    for piece in pieces::pieces(wave, op, env) {
+        let Some(offset) = region.offset(piece.address, piece.size) else { continue };
+        let cell = op.access.cell(op.result.low).plus(piece.position().0);
+        wave.registers.set(cell, piece.lane, region.read(offset, piece.size).value as u32);
+    }
+}
+
+fn site<'a>(op: &Op, registers: &Registers, env: &Env, memory: &'a Memory) -> Option<Site<'a>> {
     use Addressing::*;
     let (access, size) = (op.access, u32::from(op.access.bytes));
     let exec = if access.is_scalar() { ALL_LANES } else { registers.exec() };
@@ -119,7 +144,7 @@ fn site<'a>(op: &Op, registers: &Registers, env: &Env<'a>) -> Option<Site<'a>> {
     let target = match addresses.space {
         Space::Global => {
             let address = addresses.base.wrapping_add(addresses.offsets.leader(exec).into());
-            let region = env.memory.lasting_region(address).filter(|region| region.shadow.get().is_none())?;
+            let region = memory.lasting_region(address).filter(|region| region.shadow.get().is_none())?;
             region.offset(address, size).filter(|_| region.writable || access.action == Action::Load)?;
             Target::Global(region)
         }
@@ -129,15 +154,15 @@ fn site<'a>(op: &Op, registers: &Registers, env: &Env<'a>) -> Option<Site<'a>> {
     };
     let [low, high] = [op.sources[0].low, op.sources[0].high].map(|row| registers.row(row));
     let pattern = match access.is_scalar() || is_private {
-        true => Some(Pattern::SAME).filter(|same| same.fits(low, exec))?,
-        false => Pattern::of(low, exec, size)?,
+        true => Some(Some(Pattern::SAME).filter(|same| same.fits(low, exec))?),
+        false => Pattern::of(low, exec, size),
     };
-    let element = match (size, pattern.step, access.action) {
+    let element = match (size, pattern.map(|pattern| pattern.step), access.action) {
         (4, ..) if is_private => Element::Words,
-        (1, 1, _) => Element::Bytes,
-        (2, 2, _) => Element::Shorts,
-        (4, 4, _) => Element::Words,
-        (4.., 0, Action::Load) => Element::OneWord,
+        (1, Some(1), _) => Element::Bytes,
+        (2, Some(2), _) => Element::Shorts,
+        (4, Some(4), _) | (4, None, Action::Load) => Element::Words,
+        (4.., Some(0), Action::Load) => Element::OneWord,
         _ => return None,
     };
     let scalars = registers.scalars.words(op.sources[1].low);

@@ -7,7 +7,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
 use super::graph::{Comparison, File, Graph, Operator, Reading, Relation, Term, Width};
 use super::simplify::HIGH_WORDS;
 use crate::alu::F16;
-use crate::alu::number::{Integer, Number, Truth, Word};
+use crate::alu::number::{Direction, Integer, Number, Real, Single, Truth, Word};
 use crate::alu::value::Value;
 
 /// A type that a symbol can stand for.
@@ -81,15 +81,47 @@ impl<'g, T: Primitive> Symbol<'g, T> {
         let comparison = Comparison { relation, is_negated: false, reading: T::READING, operands: T::WIDTH };
         Self::apply(Operator::Compare(comparison), [self, other])
     }
+}
 
-    pub fn fma(self, factor: Self, addend: Self) -> Self {
+impl<T: Primitive> Real for Symbol<'_, T> {
+    fn of(value: f64) -> Self {
+        Self::constant(if T::WIDTH == Width::Wide {
+            value.to_bits()
+        } else {
+            (value as f32).to_bits().into()
+        })
+    }
+
+    fn fma(self, factor: Self, addend: Self) -> Self {
         Self::apply(Operator::FloatMultiplyAdd, [self, factor, addend])
+    }
+
+    fn minus_product(self, a: Self, b: Self) -> Self {
+        Self::apply(Operator::FloatMultiplySubtract, [a, b, self])
+    }
+
+    fn over(self, divisor: Self) -> Self {
+        Self::apply(Operator::FloatDivide, [self, divisor])
+    }
+
+    fn root(self) -> Self {
+        Self::apply(Operator::FloatRoot, [self])
+    }
+
+    fn to_integer(self, direction: Direction) -> Self {
+        Self::apply(Operator::FloatRound(direction as u8), [self])
     }
 }
 
-impl<'g> Symbol<'g, f32> {
-    pub fn to_bits(self) -> Symbol<'g, u32> {
+impl<'g> Single for Symbol<'g, f32> {
+    type Bits = Symbol<'g, u32>;
+
+    fn word(self) -> Self::Bits {
         self.retyped()
+    }
+
+    fn from_word(bits: Self::Bits) -> Self {
+        bits.retyped()
     }
 }
 

@@ -39,6 +39,7 @@ pub struct Env<'a> {
     pub host: Host,
     pub generation: Generation,
     pub tracks_garbage: bool,
+    pub group_count: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -167,14 +167,8 @@ impl Host {
             .map(Host)
     }
 
-    /// How often a block runs before it is fused, if this host can do that. Fusing takes as long as some
-    /// hundreds of runs, and few blocks that get this far stop there.
-    pub fn runs_before_fusing(self) -> Option<u64> {
-        match self.0 {
-            SimdLevel::Avx512 => Some(200),
-            SimdLevel::Avx512AtOnce => Some(0),
-            SimdLevel::Avx2 | SimdLevel::Baseline => None,
-        }
+    pub fn level(self) -> SimdLevel {
+        self.0
     }
 
     #[allow(unsafe_code)]

@@ -169,6 +169,12 @@ impl Summary {
         known.epoch == shadow.epoch.0 && exec & !known.exec == 0 || self.admit_anew(shadow, exec)
     }
 
+    /// The lanes in which the block is known to meet no garbage, without a new look.
+    pub fn admitted_lanes(&self, shadow: &Shadow) -> u64 {
+        let known = self.admissions[shadow.epoch.wave() % self.admissions.len()];
+        if known.epoch == shadow.epoch.0 { known.exec } else { 0 }
+    }
+
     fn admit_anew(&mut self, shadow: &mut Shadow, exec: u64) -> bool {
         let is_clean =
             !self.used.scalars.meets(&shadow.scalars.suspects) & !self.used.rows.meets(&shadow.suspects);

@@ -25,6 +25,7 @@ pub use optimise::{List, Step};
 pub use pool::{Pool, Stock};
 
 use crate::alu::{self, Kernel, Mode, Port, Rule};
+use crate::chain::Laps;
 use crate::check::race::Races;
 use crate::check::waits::{Lookouts, Transitions};
 use crate::fuse::Heat;
@@ -98,11 +99,16 @@ pub struct Condition {
 
 impl Condition {
     pub const ALWAYS: Condition = Condition { slot: slot::ZERO, mask: 0, if_nonzero: false };
-    const NEVER: Condition = Condition { if_nonzero: true, ..Condition::ALWAYS };
+    const NEVER: Condition = Condition::ALWAYS.negated();
+
+    pub const fn negated(self) -> Condition {
+        Condition { if_nonzero: !self.if_nonzero, ..self }
+    }
 
     #[inline(always)]
     pub fn holds(&self, registers: &Registers) -> bool {
-        (registers.scalars.halves(self.slot) & self.mask != 0) == self.if_nonzero
+        // No slot that is tested needs more than a byte, and so none needs a check of its bounds.
+        (registers.scalars.halves((self.slot as u8).into()) & self.mask != 0) == self.if_nonzero
     }
 
     pub fn cells(self) -> impl Iterator<Item = Cell> {
@@ -148,6 +154,7 @@ pub struct Block {
     pub keeps_context: bool,
     /// The blocks that follow with the branch passed and taken, once that is known.
     pub successors: [u32; 2],
+    pub laps: Laps,
     pub count: u32,
     pub summary: Summary,
     /// What each operation reads and writes.
@@ -162,25 +169,24 @@ impl Block {
         self.first + self.count - 1
     }
 
+    pub fn steps(&self, host: Host) -> Vec<Step> {
+        optimise::shorten(&self.ops, &self.kernels, host)
+    }
+
     /// Runs the operations as quickly as can be, where there is no garbage to follow. If one interrupts, returns
     /// where the full list has to take over.
     #[inline(always)]
     pub fn run_quickly(&mut self, wave: &mut Wave, env: &mut Env) -> Option<u16> {
         let heat = &mut self.heat[usize::from(wave.exec() == ALL_LANES)];
-        if heat.count_run() {
-            look(heat, (&self.ops, &self.kernels), wave, env);
+        if heat.counter.count() {
+            let host = env.host;
+            heat.look(|| optimise::shorten(&self.ops, &self.kernels, host), wave, env);
         }
         match &heat.fused {
             Some(fused) => fused.run(wave, env),
             None => self.short.run(wave, env),
         }
     }
-}
-
-#[cold]
-#[inline(never)]
-fn look(heat: &mut Heat, (ops, kernels): (&[Op], &[Kernel]), wave: &mut Wave, env: &mut Env) {
-    heat.look(&optimise::shorten(ops, kernels, env.host), wave, env);
 }
 
 /// What all blocks of one thread are made with.
@@ -282,6 +288,7 @@ impl Translator<'_> {
             notes,
             keeps_context,
             successors: [u32::MAX; 2],
+            laps: Laps::NONE,
             waits: Transitions::default(),
         }
     }

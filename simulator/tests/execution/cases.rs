@@ -4,7 +4,7 @@
 //! `;! KIND WORDS` must get a finding that has those words, and no other line may get one. A line with `;<` must be
 //! named as a cause.
 
-use simulator::{Arg, Finding, Launch};
+use simulator::{Arg, Finding, Launch, SimdLevel};
 
 use crate::{assemble, run};
 
@@ -62,8 +62,9 @@ fn check_all(text: &str) {
         let chip = options.split_whitespace().find(|option| option.starts_with("gfx"));
 
         let program = assemble(source, chip.unwrap_or("gfx900"));
-        let report = run(&program, launch(options));
-        check(name, source, &report.findings);
+        for simd in SimdLevel::available().into_iter().take(2) {
+            check(name, source, &run(&program, Launch { simd: Some(simd), ..launch(options) }).findings);
+        }
     }
 }
 

@@ -26,7 +26,8 @@ const TEMPLATES: &str = "
     v_cndmask_b32 %v, %v, %v, vcc; v_cndmask_b32 %v, 0, 1, %S; v_cndmask_b32 %v, %f, 0, %S
     v_add_f32 %v, %x, %f; v_sub_f32 %v, %f, %x; v_mul_f32 %v, %f, %f; v_fma_f32 %v, %f, %x, %f
     v_add_f64 %V, %F, %S; v_mul_f64 %V, %F, 0.5; v_fma_f64 %V, %F, %F, %F; v_fma_f64 %V, %V, %V, %V
-    v_cvt_f32_u32 %v, %x; v_cvt_f32_i32 %v, %x; v_cvt_i32_f32 %v, %f; v_cvt_f32_ubyte2 %v, %x
+    v_rcp_f32 %v, %f; v_rsq_f32 %v, %x; v_sqrt_f32 %v, %f; v_rsq_f64 %V, %F; v_rcp_f64 %V, %S; v_floor_f32 %v, %x
+    v_rndne_f64 %V, %F; v_cvt_f32_u32 %v, %x; v_cvt_f32_i32 %v, %x; v_cvt_i32_f32 %v, %f; v_cvt_f32_ubyte2 %v, %x
     v_add_u32_sdwa %v, sext(%v), %v dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_1
     s_mov_b32 %s, %y; s_mov_b64 %S, %S; s_mov_b64 %S, -1; s_mov_b32 %s, 0x80000001; s_not_b64 %S, %S
     s_add_u32 %s, %s, %y; s_addc_u32 %s, %y, %s; s_sub_i32 %s, %y, %s; s_add_i32 %s, %s, %y; s_subb_u32 %s, %s, %y
@@ -36,9 +37,15 @@ const TEMPLATES: &str = "
 
 /// Those that end a run, or a block.
 const BREAKS: &str = "
-    v_rcp_f32 %v, %f; v_mac_f32 %v, %x, %v; v_mov_b32_dpp %v, %v row_shr:1; v_readfirstlane_b32 %s, %v
+    v_exp_f32 %v, %f; v_mac_f32 %v, %x, %v; v_mov_b32_dpp %v, %v row_shr:1; v_readfirstlane_b32 %s, %v
     v_writelane_b32 %v, %s, 3; v_add_f16 %v, %x, %v; s_bcnt1_i32_b64 %s, %S; s_or_saveexec_b64 %S, %S
     v_cmpx_ne_u32 vcc, %x, %v; s_mov_b64 exec, -1; s_xor_b64 exec, exec, %S; ds_swizzle_b32 %v, %v offset:31";
+
+/// Those that make several blocks, all of which can be fused.
+const BRANCHES: &str = "
+    s_and_saveexec_b64 s[34:35], %S & s_cbranch_execz 1f & v_add_u32 %v, %x, %v & 1: s_or_b64 exec, exec, s[34:35]
+    v_cmp_lt_u32 vcc, %x, %v & s_cbranch_vccnz 1f & v_mov_b32 %v, %x & 1:; s_andn2_b64 exec, exec, %S
+    s_cmp_eq_u32 s32, 3 & s_cbranch_scc0 1f & s_not_b64 exec, exec & 1:; s_mov_b64 exec, -1; s_mov_b32 exec_hi, %y";
 
 /// The addresses are in the registers that [`aim`] sets. `%o` is an offset.
 const ACCESSES: &str = "
@@ -82,18 +89,26 @@ fn operand(kind: char, spread: u16, random: &mut Random) -> String {
 
 fn block(templates: &'static str, random: &mut Random) -> String {
     let list = |text: &'static str| text.trim().split([';', '\n']).collect::<Vec<_>>();
-    let (fusable, breaks) = (list(templates), list(BREAKS));
+    let laps = pick(random, &[1, 12]);
+    let (fusable, breaks) = (list(templates), list(if laps == 1 { BREAKS } else { BRANCHES }));
     let favourites: Vec<&str> = (0..pick(random, &[4, 12, 200])).map(|_| pick(random, &fusable)).collect();
     let (spread, breaks_in_20) = (pick(random, &[3, 8, VGPRS - 1]), pick(random, &[0, 0, 1, 5]));
-    let mut text = String::new();
-    for _ in 0..pick(random, &[2, 6, 20, 64]) {
-        let choices = if random.random_ratio(breaks_in_20, 20) { &breaks } else { &favourites };
+    let mut text = format!("s_mov_b32 s32, {laps}\nloop:\n");
+    for _ in 0..pick(random, if laps == 1 { &[2, 6, 20, 64] } else { &[2, 4, 6, 12] }) {
+        let choices = if random.random_ratio(if laps == 1 { breaks_in_20 } else { 6 }, 20) {
+            &breaks
+        } else {
+            &favourites
+        };
         let mut parts = pick(random, choices).split('%');
         text.extend(parts.next());
         for part in parts {
             text += &(operand(part.chars().next().expect("a kind follows"), spread, random) + &part[1..]);
         }
         text.push('\n');
+    }
+    if laps > 1 {
+        text += "s_add_u32 s32, s32, -1 & s_cmp_lg_u32 s32, 0 & s_cbranch_scc1 loop & ";
     }
     text.replace(" & ", "\n") + "v_mov_b32 v43, v43\ns_endpgm"
 }
@@ -125,7 +140,7 @@ fn compare_levels(seeds: std::ops::Range<u64>) {
             let [one, other] = [0, 1].map(|i| &pair[i].1.waves()[0]);
             let context =
                 format!("{:?} and {:?}, seed {seed}, EXEC {exec:#x}:\n{source}", pair[0].0, pair[1].0);
-            assert_eq!(one.scc(), other.scc(), "SCC at {context}");
+            assert_eq!((one.scc(), one.steps()), (other.scc(), other.steps()), "at {context}");
             for (&reg, lane) in registers.iter().flat_map(|reg| (0..LANES).map(move |lane| (reg, lane))) {
                 assert_eq!(one.read(reg, lane), other.read(reg, lane), "{reg} in lane {lane} at {context}");
             }
@@ -201,7 +216,11 @@ fn rounds(program: &Program, level: SimdLevel, seed: u64) -> Vec<String> {
                 .flatten()
                 .fold(0u32, |hash, word| hash.rotate_left(5).wrapping_mul(31) ^ word)
         });
-        seen.push(format!("round {round}: {status:?} {:x?}", contents.collect::<Vec<_>>()));
+        seen.push(format!(
+            "round {round}: {status:?} after {} steps, {:x?}",
+            wave.steps(),
+            contents.collect::<Vec<_>>()
+        ));
     }
     seen.extend(machine.findings().map(|finding| format!("{finding:?}")));
     drop(machine);

@@ -150,7 +150,7 @@ fn touch_of(wave: u32, op: &Op, phase: u32) -> Touch {
     Touch { phase, kind, several: false, bytes: 0xf, wave: wave as u8, site: op.result.low.into() }
 }
 
-/// A word's packed touch after a new one, and 1 if that needs a closer look.
+/// [`Touch::followed_by`] for a packed touch of a whole word, and 1 if that needs a closer look.
 #[inline(always)]
 fn followed<W: Word, const WRITES: bool>(old: W, new: W) -> Halves<W> {
     let (bits, kind) = (|mask: u32| W::of(mask.into()), W::of(3 << tag::KIND));
@@ -158,7 +158,8 @@ fn followed<W: Word, const WRITES: bool>(old: W, new: W) -> Halves<W> {
     let (is_other, kinds) = (((old ^ new) & bits(OWNER)).is_nonzero(), (old ^ new) & kind);
     // A read and an atomic differ in both bits.
     let is_doubtful = if WRITES { is_other } else { is_other & kinds.is_nonzero() | kinds.equals(kind) };
-    let kept = choose(is_current & is_other, old | bits(1 << tag::SEVERAL), old.greater(new));
+    let joined = old | choose(is_other, bits(1 << tag::SEVERAL), bits(0xf << tag::BYTES));
+    let kept = choose(is_current & !kinds.is_nonzero(), joined, old.greater(new));
     Halves { low: kept, high: W::one_if(is_current & is_doubtful) }
 }
 

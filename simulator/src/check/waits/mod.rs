@@ -131,7 +131,12 @@ impl Waits {
     }
 
     #[inline(always)]
-    fn take(&mut self, step: Step, exec: u64) {
+    pub fn is_before(&self, step: Step) -> bool {
+        self.state == step.from && self.sightings.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, step: Step, exec: u64) {
         self.state = step.to;
         self.lanes[usize::from(step.slot) % LANE_SLOTS] = exec;
     }
@@ -143,8 +148,9 @@ impl Waits {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Step {
+/// What a block does to a wave's part of the checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
     from: StateId,
     to: StateId,
     /// Takes the block's EXEC.
@@ -175,13 +181,20 @@ impl Default for Transitions {
     }
 }
 
+impl Transitions {
+    /// The block's step for a wave, if that is known and depends on nothing but the wave's state.
+    #[inline(always)]
+    pub fn usual_step(&self, waits: &Waits) -> Option<Step> {
+        self.recent.iter().copied().find(|&step| waits.is_before(step))
+    }
+}
+
 /// Checks a block that has just run with `exec`.
 #[inline(always)]
 pub fn after_block(dispatch: &Dispatch, wave: &mut Wave, block: &mut Block, exec: u64, log: &mut Log) {
-    let waits = &mut wave.waits;
-    match block.waits.recent.iter().find(|step| step.from == waits.state) {
-        Some(&step) if waits.sightings.is_empty() => waits.take(step, exec),
-        _ => look_up(dispatch, wave, block, exec, log),
+    match block.waits.usual_step(&wave.waits) {
+        Some(step) => wave.waits.take(step, exec),
+        None => look_up(dispatch, wave, block, exec, log),
     }
 }
 
