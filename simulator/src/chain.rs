@@ -7,7 +7,7 @@ use crate::lanes::ALL_LANES;
 use crate::machine::Observer;
 use crate::memory::{Env, Memory};
 use crate::op::Host;
-use crate::translate::{Block, Condition};
+use crate::translate::{Block, Condition, Exit};
 use crate::wave::{Status, Wave};
 
 /// A lap that was recorded may be a rare one. This many are tried, each after a longer pause.
@@ -18,8 +18,37 @@ const TRIAL_ENTRIES: u64 = 64;
 pub struct Chain<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub blocks: &'a mut [Block],
+    pub landings: &'a Landings,
     /// No link is followed from this step on.
     pub last_start: u64,
+}
+
+/// Addresses that were jumped to, each with the last block that started there, in the place that its low bits give.
+pub struct Landings([(u64, u32); 64]);
+
+impl Landings {
+    pub const NONE: Landings = Landings([(0, u32::MAX); _]);
+
+    #[inline(always)]
+    fn place(address: u64) -> usize {
+        (address / 4 % 64) as usize
+    }
+
+    pub fn insert(&mut self, address: u64, block: usize) {
+        self.0[Self::place(address)] = (address, block as u32);
+    }
+
+    /// The block that a wave jumps to from another, if that is known.
+    #[inline(always)]
+    fn after(&self, from: usize, blocks: &[Block], wave: &Wave) -> Option<usize> {
+        let Exit::Jump { address } = blocks[from].exit else { return None };
+        let address = wave.registers.scalars.pair(address);
+        let (known, index) = self.0[Self::place(address)];
+        blocks
+            .get(index as usize)
+            .filter(|block| known == address && block.context.holds(&wave.registers))
+            .map(|_| index as usize)
+    }
 }
 
 pub enum End {
@@ -101,10 +130,13 @@ impl Chain<'_> {
             } else {
                 block.successors[0]
             };
-            if next as usize >= blocks.len() || wave.status != Status::Ready || wave.steps >= last_start {
-                return End::After(index, is_taken);
+            let next = Some(next as usize)
+                .filter(|&next| next < blocks.len())
+                .or_else(|| self.landings.after(index, blocks, wave));
+            match next {
+                Some(next) if wave.status == Status::Ready && wave.steps < last_start => index = next,
+                _ => return End::After(index, is_taken),
             }
-            index = next as usize;
         }
     }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::Dispatch;
-use crate::chain::{Chain, End};
+use crate::chain::{Chain, End, Landings};
 use crate::check::undefined;
 use crate::check::waits::Lookouts;
 use crate::jump;
@@ -33,8 +33,7 @@ pub struct Cache<'a> {
     recent: Vec<u32>,
     /// By first instruction, context and greatest length.
     all: FxHashMap<(u32, Context, u32), u32>,
-    /// Addresses that were jumped to, each with its instruction, in the place that its low bits give.
-    targets: [(u64, u32); 64],
+    landings: Landings,
 }
 
 impl Cache<'_> {
@@ -57,14 +56,22 @@ impl Cache<'_> {
     /// Records that one way out of a block leads to another, if it always does.
     #[inline(always)]
     fn link(&mut self, (from, way): (usize, usize), to: usize) {
-        let Some(earlier) = self.blocks.get(from).filter(|earlier| earlier.keeps_context) else { return };
+        let Some(earlier) = self.blocks.get(from) else { return };
+        if let Exit::Jump { .. } = earlier.exit {
+            return self
+                .landings
+                .insert(self.translator.program.insts[self.blocks[to].first as usize].address, to);
+        }
         let next = match earlier.exit {
             Exit::Branch { target, .. } if way == 1 => target,
             Exit::Next | Exit::Branch { .. } => earlier.next,
             _ => return,
         };
         let later = &self.blocks[to];
-        if later.first == next && later.context == (Context { m0: None, ..earlier.context }) {
+        if earlier.keeps_context
+            && later.first == next
+            && later.context == (Context { m0: None, ..earlier.context })
+        {
             let goes_back = later.first <= earlier.first;
             self.blocks[from].successors[way] = to as u32;
             if goes_back {
@@ -78,6 +85,7 @@ impl Cache<'_> {
         if self.blocks.len() >= MOST_BLOCKS {
             self.blocks.clear();
             self.all.clear();
+            self.landings = Landings::NONE;
             self.recent.fill(0);
         }
         let context = Context::new(&self.translator.program.insts[wave.pc as usize], &wave.registers);
@@ -160,7 +168,7 @@ impl<'a> Machine<'a> {
             blocks: Vec::new(),
             recent: vec![0; program.insts.len().min(MOST_RECENT)],
             all: FxHashMap::default(),
-            targets: [(0, NOWHERE); _],
+            landings: Landings::NONE,
         };
         Machine { dispatch, cache, entries: Entries::default() }
     }
@@ -205,7 +213,12 @@ impl<'a> Machine<'a> {
             if wave.steps < last_full_start {
                 self.cache.link(came_from, first);
             }
-            let mut chain = Chain { dispatch, blocks: &mut self.cache.blocks, last_start: last_full_start };
+            let mut chain = Chain {
+                dispatch,
+                blocks: &mut self.cache.blocks,
+                landings: &self.cache.landings,
+                last_start: last_full_start,
+            };
             let mut end = chain.follow(first, wave, &mut env, observer);
             let mut is_suspended = matches!(end, End::Suspended);
             while let (End::AtLoop(head), Some(horizon)) = (&end, observer.horizon()) {
@@ -226,18 +239,6 @@ impl<'a> Machine<'a> {
                 Exit::Next | Exit::Branch { .. } => {}
                 Exit::Sleep if wave.pc != NOWHERE => break,
                 Exit::Barrier if wave.status == Status::Ready => wave.status = Status::AtBarrier,
-                Exit::Jump { address } => {
-                    let address = wave.registers.scalars.pair(address);
-                    let known = &mut self.cache.targets[(address / 4 % 64) as usize];
-                    if known.0 != address {
-                        *known =
-                            (address, dispatch.program.inst_at(address).map_or(NOWHERE, |inst| inst as u32));
-                    }
-                    match known.1 {
-                        NOWHERE => jump::leave(dispatch, wave, block, &mut env),
-                        target => wave.pc = target,
-                    }
-                }
                 _ => jump::leave(dispatch, wave, block, &mut env),
             }
             if wave.pc == NOWHERE && wave.status == Status::Ready {

@@ -120,6 +120,8 @@ pub enum Operator {
     And,
     Or,
     Xor,
+    /// Any function of three vectors' bits, by its truth table.
+    Logic(u8),
     ShiftLeft,
     ShiftRight(Reading),
     /// The low word of a low and a high word, shifted right.
@@ -332,6 +334,7 @@ impl Graph {
                 let address = Address::Scalars(byte + 2 * u16::from(chunk));
                 Term::Node(self.insert(Operator::Load(address), Width::Bit, File::Mask, &[]))
             }
+            _ if chunk == 0 => Term::Node(self.in_file(mask, Width::Wide, File::Mask)),
             _ => Term::Node(self.insert(Operator::MaskChunk(chunk), Width::Bit, File::Mask, &[mask])),
         }
     }

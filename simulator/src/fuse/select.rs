@@ -386,6 +386,14 @@ impl Step<'_, '_> {
                 );
                 self.one_source(code, None);
             }
+            Operator::Logic(table) => {
+                let (second, third) = (self.register(1), self.any(2, Width::Word));
+                let result = self.result_over(0);
+                self.emit(
+                    EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8,
+                    &[result.into(), second.into(), third, table.into()],
+                );
+            }
             Operator::Select => self.select_lanes(),
             Operator::Compress => {
                 let (register, words, result) = (self.register(0), self.register(1), self.result());

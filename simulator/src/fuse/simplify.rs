@@ -2,7 +2,7 @@
 //! 64-bit shift whose count turns out to be a constant.
 
 use super::graph::Term::Constant;
-use super::graph::{Address, Comparison, Formula, Graph, Operator, Reading, Relation, Term, Width};
+use super::graph::{Address, Comparison, File, Formula, Graph, Operator, Reading, Relation, Term, Width};
 
 /// The [`Operator::Shuffle`]s that take the low and the high words of wide values.
 pub const LOW_WORDS: Operator = Operator::Shuffle(0b10_00_10_00);
@@ -72,7 +72,11 @@ impl Graph {
             (Compare(comparison), ..) if is_never_below(comparison, a, b) => {
                 Constant(comparison.is_negated.into())
             }
-            _ => return self.combined(operator, width, terms),
+            _ => {
+                return self
+                    .combined(operator, width, terms)
+                    .or_else(|| self.as_logic(operator, width, [a, b]));
+            }
         })
     }
 
@@ -104,6 +108,22 @@ impl Graph {
             }
             _ => return self.paired(operator, width, self.formula(a)?, self.formula(b)?),
         })
+    }
+
+    /// Makes one instruction of a bitwise operation on vectors and those that give its operands.
+    fn as_logic(&mut self, operator: Operator, width: Width, operands: [Term; 2]) -> Option<Term> {
+        /// The truth tables of the three operands themselves.
+        const INPUTS: [u64; 3] = [0xf0, 0xcc, 0xaa];
+        let is_bitwise = |operator| matches!(operator, Operator::And | Operator::Or | Operator::Xor);
+        let inner = |term| self.formula(term).filter(|it| is_bitwise(it.operator) && it.file == File::Vector);
+        let (opened, other) = match operands.map(inner) {
+            _ if !is_bitwise(operator) || width != Width::Word => return None,
+            [Some(first), _] => (first, operands[1]),
+            [None, second] => (second?, operands[0]),
+        };
+        let table =
+            evaluate(operator, width, evaluate(opened.operator, width, INPUTS[0], INPUTS[1])?, INPUTS[2])?;
+        Some(self.apply(Operator::Logic(table as u8), width, &[opened.terms[0], opened.terms[1], other]))
     }
 
     /// The identities that look into both operands.

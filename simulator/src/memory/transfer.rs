@@ -272,7 +272,7 @@ impl<const N: usize> Body for Update<N> {
         target.region.mark_written();
         if atomic == Atomic::Add && N == 1 && !target.is_shared {
             // The commonest case gets a loop of its own.
-            let (data, mut old) = (wave.registers.row(data.low), [0; LANES]);
+            let (data, mut old) = (wave.registers.row(data.low).0, [0; LANES]);
             target.window.replace_each(|lane, words| {
                 old[lane] = words[0];
                 [Atomic::Add.apply(words[0].into(), data[lane].into(), 0, size, Mode::COMPUTE) as u32; N]

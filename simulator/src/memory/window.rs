@@ -339,14 +339,17 @@ impl<'a, S: Simd, T: Element, const N: usize> Window<'a, S, T, N> {
     /// Replaces each lane's elements in turn. No other thread may be doing the same.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn replace_each(&self, mut new: impl FnMut(usize, [T; N]) -> [T; N]) {
-        let offsets = self.offsets.words();
+        let (offsets, start) = (self.offsets.words(), self.pointer::<[T; N]>(0));
         // SAFETY: The offset is that of a lane in the window.
         let mut replace = |lane: usize| unsafe {
-            let place = self.pointer::<[T; N]>(offsets[lane]);
+            let place = start.byte_add(offsets[lane] as usize);
             place.write_unaligned(new(lane, place.read_unaligned()));
         };
         if self.lanes == ALL_LANES {
-            (0..LANES).for_each(replace)
+            // The host guesses better which loads meet a store if lanes do not share their instructions.
+            for first in (0..LANES).step_by(CHUNK) {
+                each_chunk!(quad => each_chunk!(lane => replace(first + 4 * quad + lane)));
+            }
         } else {
             lanes::each(self.lanes).for_each(&mut replace)
         }

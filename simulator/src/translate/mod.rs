@@ -20,7 +20,7 @@ mod unsupported;
 mod vector;
 
 use builder::{Builder, Result, Unsupported};
-use isa_spec::{Format, FunctionKind, Inst, Program, Reg, RegFile, Special, Value};
+use isa_spec::{Format, FunctionKind, Inst, Program, Reg, RegFile, Role, Special, Value};
 pub use optimise::{List, Step};
 pub use pool::{Pool, Stock};
 
@@ -245,7 +245,10 @@ impl Translator<'_> {
             notes.extend(builder.note.take().map(|note| (index, note)));
             let inst = builder.inst;
             let next = destination(program, index, inst.address + u64::from(inst.size));
-            let is_full = index - first + 1 >= most || builder.ops.len() >= 4 * LONGEST_BLOCK as usize;
+            let count = index - first + 1;
+            // Long runs are cut at the same places wherever they are entered, so that their blocks are shared.
+            let is_at_cut = (index + 1).is_multiple_of(LONGEST_BLOCK) && goes_straight_on(program, first);
+            let is_full = count >= most || is_at_cut || builder.ops.len() >= 4 * LONGEST_BLOCK as usize;
             match builder.exit.take() {
                 Some(exit) => break (exit, next),
                 None if ends_block || is_full || next == NOWHERE => break (Exit::Next, next),
@@ -292,6 +295,12 @@ impl Translator<'_> {
             waits: Transitions::default(),
         }
     }
+}
+
+/// Whether a block from here could reach its greatest length.
+fn goes_straight_on(program: &Program, first: u32) -> bool {
+    let insts = program.insts.get(first as usize..(first + LONGEST_BLOCK) as usize);
+    insts.is_some_and(|insts| insts.iter().all(|inst| inst.operand(Role::Target).is_none()))
 }
 
 /// The instruction at an address that `from` goes on to. Compiled code never runs into the next function.
