@@ -97,8 +97,7 @@ pub enum SimdLevel {
     Baseline,
     /// On x86-64.
     Avx2,
-    /// On x86-64, from Ice Lake and Zen 4.
-    /// Blocks that have run often are turned into host code.
+    /// On x86-64, from Ice Lake and Zen 4. Blocks that run often are turned into host code.
     Avx512,
     /// The same, but each block is from its first run. That is slow for most, and serves to test the host code.
     Avx512AtOnce,
