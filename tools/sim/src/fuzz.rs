@@ -81,10 +81,17 @@ fn chip(name: &str) -> Result<&'static Target, String> {
 struct Totals {
     programs: u64,
     instructions: u64,
-    reasons: HashMap<String, u64>,
+    /// How many programs were inconclusive for each reason, and the lowest index among them.
+    reasons: HashMap<String, (u64, u64)>,
     failures: HashMap<Symptom, u64>,
     groups: Groups,
     error: Option<Failure>,
+}
+
+impl Totals {
+    fn inconclusive(&self) -> u64 {
+        self.reasons.values().map(|&(count, _)| count).sum()
+    }
 }
 
 /// A trial, with its case taken out.
@@ -188,7 +195,10 @@ impl Session<'_> {
         totals.instructions += trial.instruction_count as u64;
         match std::mem::replace(&mut trial.outcome, Outcome::Agrees) {
             Outcome::Agrees => {}
-            Outcome::Inconclusive(reason) => *totals.reasons.entry(reason).or_default() += 1,
+            Outcome::Inconclusive(reason) => {
+                let (count, first) = totals.reasons.entry(reason).or_insert((0, trial.index));
+                (*count, *first) = (*count + 1, trial.index.min(*first));
+            }
             Outcome::Fails(case) => {
                 let symptom = Symptom::of(&case.report)?;
                 *totals.failures.entry(symptom.clone()).or_default() += 1;
@@ -223,7 +233,7 @@ impl Session<'_> {
     fn follow_up(&self, Failing { trial, case, symptom }: Failing) -> Result<(), Failure> {
         let path = self.path(&trial, &case);
         if self.totals().groups.wants(&symptom, &case, self.command.keep) {
-            let case = self.reduce(&path, &trial, case)?;
+            let case = if symptom.is_timeout() { case } else { self.reduce(&path, &trial, case)? };
             let pass = self.campaign.guilty_pass(&trial, &case);
             if self.totals().groups.add(symptom, &case, pass.clone(), path.display().to_string()) {
                 return self.announce(&self.write(&path, &trial, &case, pass.as_deref())?);
@@ -279,7 +289,7 @@ impl Session<'_> {
             totals.programs as f64 / seconds,
             totals.instructions / totals.programs.max(1),
             totals.failures.values().sum::<u64>(),
-            totals.reasons.values().sum::<u64>(),
+            totals.inconclusive(),
         )
     }
 
@@ -298,9 +308,13 @@ impl Session<'_> {
             }
         }
         let mut reasons: Vec<_> = totals.reasons.iter().collect();
-        reasons.sort_by_key(|&(reason, &count)| (Reverse(count), reason));
+        reasons.sort_by_key(|&(_, &(count, first))| (Reverse(count), first));
         reasons.truncate(MOST_REASONS_LISTED);
-        lines.extend(reasons.iter().map(|(reason, count)| format!("{count:>8}  inconclusive: {reason}")));
+        lines.extend(
+            reasons.iter().map(|(reason, (count, first))| {
+                format!("{count:>8}  inconclusive: {reason} (--show {first})")
+            }),
+        );
         if let count @ 1.. = totals.groups.all().len() {
             lines.push(format!(
                 "{} in {}",
@@ -323,9 +337,7 @@ impl Session<'_> {
         self.summarise(&totals)?;
         Ok(match () {
             _ if !totals.failures.is_empty() => Status::Bug,
-            _ if totals.programs > 0 && totals.reasons.values().sum::<u64>() == totals.programs => {
-                Status::Inconclusive
-            }
+            _ if totals.programs > 0 && totals.inconclusive() == totals.programs => Status::Inconclusive,
             _ => Status::Ok,
         })
     }

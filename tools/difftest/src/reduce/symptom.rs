@@ -28,6 +28,11 @@ impl Symptom {
         };
         Some(Symptom { kind, is_in_source: located.text == Text::Source, complaint })
     }
+
+    /// The compiler did not end, so that each step of a reduction would take its whole time limit.
+    pub fn is_timeout(&self) -> bool {
+        self.complaint.contains("time limit")
+    }
 }
 
 impl fmt::Display for Symptom {
@@ -45,7 +50,9 @@ pub(crate) fn gist(message: &str) -> String {
         .and_then(|(start, rest)| Some([start, rest.split_once("): ")?.1]));
     let message = untyped
         .map_or_else(|| message.into(), |parts| parts.join(": "))
-        .replace("exited with status", "failed:");
+        .replace("exited with status", "failed:")
+        .replace("refuses it for", "refuses it:")
+        .replace(" on function '", " ");
     let unquoted: String = message.split('`').step_by(2).collect();
     let operation = unquoted.split_once(" = ").and_then(|(_, rest)| rest.split_whitespace().next());
     let words =
@@ -67,6 +74,7 @@ mod tests {
         assert_eq!(gist(message), "LLVM ERROR: unable to legalize instruction: G_FPTOSI_SAT");
         let message = "error: in function f void (<8 x i32>, ptr addrspace(1)): illegal VGPR to SGPR copy";
         assert_eq!(gist(message), "error: illegal VGPR to SGPR copy");
+        assert_eq!(gist("Running pass 'Sinking' on function '@f'"), "Running pass 'Sinking'");
         assert_eq!(gist("Cannot select: t9: i32 = fshl t1, t2"), "Cannot select: fshl");
         assert_eq!(gist("pass 12: `%a = add i32 1, 2` is not dominated"), "pass is not dominated");
     }

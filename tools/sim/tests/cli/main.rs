@@ -6,6 +6,7 @@ mod compile;
 mod diff;
 mod docs;
 mod files;
+mod findings;
 mod fuzzing;
 mod launch_files;
 mod lessons;
