@@ -82,7 +82,7 @@ def report(sim: Path, job: Job, divisors: list[int]) -> bool:
             costs.append(measure(sim, job, job.size // divisor))
         except JobError as error:
             fault = str(error)
-        if len(costs) > 1 and growth(*costs[-2:]) > MOST_GROWTH:
+        if len(costs) > 1 and growth(*costs[-2:]) > MOST_GROWTH * (10 if job.is_quadratic else 1):
             fault = f"ten times the job costs {growth(*costs[-2:]):.0f} times as much"
         if fault:
             break

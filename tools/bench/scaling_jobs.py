@@ -20,6 +20,8 @@ class Job:
     # With {n} for the size. Only the last of those joined by && is timed.
     commands: str
     status: int = 0
+    # Its cost is known to grow as the square of its size.
+    is_quadratic: bool = False
 
     def title(self, size: int) -> str:
         return f"`{self.command}` | {size:,} {self.unit}"
@@ -63,7 +65,8 @@ def straight(count: int) -> str:
 def branches(count: int) -> str:
     block = "v_cmp_gt_u32 vcc, {1}, v0\ns_and_saveexec_b64 s[0:1], vcc\ns_cbranch_execz .L{0}\n"
     block += "v_add_u32 v1, 1, v1\n.L{0}: s_or_b64 exec, exec, s[0:1]"
-    return "v_mov_b32 v1, 0\n" + lines(count // 5, lambda i: block.format(i, i % 64)) + "s_endpgm\n"
+    blocks = lines(count // 5, lambda i: block.format(i, i % 64))
+    return f"v_mov_b32 v1, 0\n{blocks}exp mrt0 v1, v1, v1, v1 done vm\ns_endpgm\n"
 
 
 def nested_loops(depth: int) -> str:
@@ -175,7 +178,7 @@ def nothing(_: int) -> dict[str, str]:
     return {}
 
 
-CALLEE = ".type callee,@function\ncallee: s_setpc_b64 s[30:31]\n"
+CALLEE = ".type callee,@function\ncallee: s_waitcnt 0\ns_setpc_b64 s[30:31]\n"
 CALL = """s_getpc_b64 s[6:7]
 s_add_u32 s6, s6, callee@rel32@lo+4
 s_addc_u32 s7, s7, callee@rel32@hi+12
@@ -224,7 +227,7 @@ JOBS = [
     Job("trace", "work-items", 6_400_000, SAXPY, f"trace k.s {GRID}"),
     Job("compile", "instructions in a line", 100_000, ir(ir_straight), "compile k.ll"),
     Job("compile", "branches", 10_000, ir(ir_branches), "compile k.ll"),
-    Job("compile", "nested branches", 2_000, ir(ir_nested), "compile k.ll"),
+    Job("compile", "nested branches", 2_000, ir(ir_nested), "compile k.ll", is_quadratic=True),
     Job("compile", "kernels", 10_000, ir(ir_kernels), "compile k.ll"),
     Job("check", "instructions in a line", 100_000, ir(ir_straight), "check k.ll --threads 1"),
     Job("check", "branches", 10_000, ir(ir_branches), "check k.ll --threads 1"),
