@@ -3,22 +3,30 @@
 
 use super::format::{Float, FloatFormat, Mode};
 use super::kernel::{Flush, Kernel, easy_or_exact, usual_or_exact};
+use super::number::{Real, Truth, choose};
 use super::rounding::{self, Rounding};
+use crate::fuse::fusable;
 
 pub fn kernel<F: Float, R: Rounding>(stem: &str) -> Option<Kernel> {
-    let is_scaled = const { !matches!(F::FORMAT, FloatFormat::F16) };
     Some(match stem {
-        "div_scale" if is_scaled => usual_or_exact(leave_middling::<F>, scale::<F, R>),
-        "div_fmas" if is_scaled => easy_or_exact(
-            |a: F, b: F, c: F, scaled: bool, mode| {
-                if scaled { F::default_nan() } else { R::fma(a, b, c, mode) }
-            },
-            unscale::<F>,
+        "div_scale" if const { is_scaled::<F>() } => fusable!(
+            usual_or_exact,
+            |value: F, below: F, above: F, _mode: Mode| leave_middling(F::FORMAT, value, below, above),
+            scale::<F, R>
+        ),
+        "div_fixup" => fusable!(
+            easy_or_exact,
+            |quotient: F, below: F, above: F, _mode: Mode| fix_up_ordinary(F::FORMAT, quotient, below, above),
+            fix_up::<F>
         )
-        .flush(Flush::ResultByMode),
-        "div_fixup" => easy_or_exact(fix_up_ordinary::<F>, fix_up::<F>).flush(Flush::Never),
+        .flush(Flush::Never),
         _ => return None,
     })
+}
+
+/// The format has `div_scale` and `div_fmas`.
+pub const fn is_scaled<F: Float>() -> bool {
+    !matches!(F::FORMAT, FloatFormat::F16)
 }
 
 /// The power of two by which operands are moved away from the ends of the range.
@@ -28,11 +36,10 @@ const fn step(format: FloatFormat) -> i32 {
 
 /// Operands in the middle quarter of the exponent range need no scaling.
 #[inline(always)]
-fn leave_middling<F: Float>(value: F, denominator: F, numerator: F, _: Mode) -> (F, bool) {
-    let reach = F::FORMAT.bias() / 4;
-    let (low, high) = (F::power_of_two(-reach).raw(), F::power_of_two(reach).raw());
-    let is_middling = |operand: F| (low <= operand.magnitude()) & (operand.magnitude() <= high);
-    (if is_middling(denominator) & is_middling(numerator) { value } else { F::default_nan() }, false)
+fn leave_middling<R: Real>(format: FloatFormat, value: R, denominator: R, numerator: R) -> (R, R::Truth) {
+    let (low, high) = (f64::power_of_two(-format.bias() / 4), f64::power_of_two(format.bias() / 4));
+    let are_middling = denominator.size().is_between(low, high) & numerator.size().is_between(low, high);
+    (choose(are_middling, value, R::of(f64::NAN)), R::Truth::never())
 }
 
 /// Scales `value`, which is the denominator or the numerator, and says if the quotient will need scaling back.
@@ -67,7 +74,7 @@ fn scale<F: Float, R: Rounding>(value: F, denominator: F, numerator: F, mode: Mo
     (scaled, for_denominator != for_numerator)
 }
 
-fn unscale<F: Float>(a: F, b: F, quotient: F, scaled: bool, mode: Mode) -> F {
+pub fn unscale<F: Float>(a: F, b: F, quotient: F, scaled: bool, mode: Mode) -> F {
     let step = if quotient.biased_exponent() > F::FORMAT.bias() { step(F::FORMAT) } else { -step(F::FORMAT) };
     let result = rounding::scaled_fma(a, b, quotient, if scaled { step } else { 0 }, mode);
     match [a, b, quotient].into_iter().find(|operand| operand.is_not_a_number()) {
@@ -89,19 +96,15 @@ fn with_sign<F: Float>(magnitude: F::Raw, denominator: F, numerator: F) -> F {
 }
 
 #[inline(always)]
-fn fix_up_ordinary<F: Float>(quotient: F, denominator: F, numerator: F, _: Mode) -> F {
-    let is_normal = |value: F| value.is_number() & (value.biased_exponent() != 0);
-    if is_normal(denominator) & numerator.is_zero() {
-        with_sign(F::constant(0), denominator, numerator)
-    } else if is_normal(denominator)
-        & is_normal(numerator)
-        & quotient.is_number()
-        & !underflows(denominator, numerator)
-    {
-        with_sign(quotient.magnitude(), denominator, numerator)
-    } else {
-        F::default_nan()
-    }
+fn fix_up_ordinary<R: Real>(format: FloatFormat, quotient: R, denominator: R, numerator: R) -> R {
+    let (least, top) = (f64::power_of_two(1 - format.bias()), f64::power_of_two(format.bias()));
+    let (below, above, size) = (denominator.size(), numerator.size(), quotient.size());
+    let sign = denominator.xor(numerator).signed_zero();
+    let is_far_from_underflow = below.is_at_most(above.times(R::of(top)));
+    let is_ordinary = above.is_between(least, top) & size.is_at_most(R::of(top)) & is_far_from_underflow;
+    let nan = R::of(f64::NAN);
+    let result = choose(above.equals(R::of(0.0)), sign, choose(is_ordinary, size.or(sign), nan));
+    choose(below.is_between(least, top), result, nan)
 }
 
 fn fix_up<F: Float>(quotient: F, denominator: F, numerator: F, mode: Mode) -> F {

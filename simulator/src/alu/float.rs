@@ -6,7 +6,7 @@ use super::divide;
 use super::elementary::{self, Elementary};
 use super::format::{F16, Float, FloatFormat, Mode};
 use super::kernel::{Flush, Kernel, arithmetic, easy_or_exact, lanewise, serial, serial_arithmetic};
-use super::number::{Direction, Real};
+use super::number::{Direction, Real, choose};
 use super::rounding::{Directed, Nearest, Rounding};
 use super::value::{Control, Value};
 use crate::fuse::fusable;
@@ -122,15 +122,9 @@ fn exact<F: Float>(stem: &str, generation: Generation) -> Option<Kernel> {
 
 /// The larger or smaller of two numbers, with -0 below +0, or NaN if either is one.
 #[inline(always)]
-fn ordered<F: Float, const MAX: bool>(a: F, b: F) -> F {
-    let (x, y) = (a.wide(), b.wide());
-    if x == y {
-        F::from_raw(if MAX { a.raw() & b.raw() } else { a.raw() | b.raw() })
-    } else if x.is_nan() || if MAX { x > y } else { x < y } {
-        a
-    } else {
-        b
-    }
+fn ordered<R: Real, const MAX: bool>(a: R, b: R) -> R {
+    let (wins, tie) = if MAX { (b.is_below(a), a.and(b)) } else { (a.is_below(b), a.or(b)) };
+    choose(a.equals(b), tie, choose(wins | !a.equals(a), a, b))
 }
 
 /// A NaN loses to the other operand, unless it is signalling in IEEE mode.
@@ -157,7 +151,7 @@ fn median<F: Float>(a: F, b: F, c: F) -> F {
 
 fn extremes<F: Float>(stem: &str, generation: Generation) -> Option<Kernel> {
     fn of_two<F: Float, const MAX: bool>() -> Kernel {
-        easy_or_exact(|a: F, b: F, _: Mode| ordered::<F, MAX>(a, b), extreme::<F, MAX>)
+        fusable!(easy_or_exact, |a: F, b: F, _mode: Mode| ordered::<_, MAX>(a, b), extreme::<F, MAX>)
     }
     #[inline(always)]
     fn ordered3<F: Float, const MAX: bool>(a: F, b: F, c: F, _: Mode) -> F {

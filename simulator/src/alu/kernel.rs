@@ -105,6 +105,8 @@ pub struct Kernel {
     pub receivers: Receivers,
     /// The lane function again, if it can be fused.
     pub trace: Option<Trace>,
+    /// A NaN from the lane function stands for a hard case, which only the handler can decide.
+    pub defers: bool,
     /// For a lookout of the race check that can be fused.
     pub update: Option<Update>,
     pub sources: [Port; 4],
@@ -125,6 +127,7 @@ impl Kernel {
             handler,
             receivers: |_, _| None,
             trace: None,
+            defers: false,
             update: None,
             sources,
             result,
@@ -403,12 +406,15 @@ pub fn frequent_arithmetic<F: LaneFn<Args>, Args>(function: F) -> Kernel {
 
 /// A float operation in two parts. Where `easy` returns NaN, `exact` is asked.
 pub fn easy_or_exact<F: LaneFn<Args>, Exact: LaneFn<Args>, Args>(_easy: F, _exact: Exact) -> Kernel {
-    vector_kernel::<F, Args>(Host::handler::<Vector<F, Exact, Args, NAN_DEFERS>>)
+    Kernel { defers: true, ..vector_kernel::<F, Args>(Host::handler::<Vector<F, Exact, Args, NAN_DEFERS>>) }
 }
 
 /// As [`easy_or_exact`], where `exact` is often asked and is only somewhat slower.
 pub fn usual_or_exact<F: LaneFn<Args>, Exact: LaneFn<Args>, Args>(_usual: F, _exact: Exact) -> Kernel {
-    vector_kernel::<F, Args>(Host::handler::<Vector<F, Exact, Args, NAN_DEFERS_OFTEN>>)
+    Kernel {
+        defers: true,
+        ..vector_kernel::<F, Args>(Host::handler::<Vector<F, Exact, Args, NAN_DEFERS_OFTEN>>)
+    }
 }
 
 /// As [`lanewise`], for a function that no vector instruction can help, such as a table look-up.

@@ -11,9 +11,15 @@ use super::value::inlined;
 pub trait Truth:
     Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self> + BitXor<bool, Output = Self>
 {
+    fn never() -> Self;
 }
 
-impl Truth for bool {}
+impl Truth for bool {
+    #[inline(always)]
+    fn never() -> bool {
+        false
+    }
+}
 
 /// Integers wrap, and floats round to nearest.
 pub trait Number: Copy {
@@ -95,6 +101,26 @@ pub trait Real: Number {
     fn over(self, divisor: Self) -> Self;
     fn root(self) -> Self;
     fn to_integer(self, direction: Direction) -> Self;
+    /// These three work on the bits.
+    fn and(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
+    fn xor(self, other: Self) -> Self;
+
+    /// A zero with this sign.
+    #[inline(always)]
+    fn signed_zero(self) -> Self {
+        self.and(Self::of(-0.0))
+    }
+
+    #[inline(always)]
+    fn size(self) -> Self {
+        self.xor(self.signed_zero())
+    }
+
+    #[inline(always)]
+    fn is_between(self, low: f64, high: f64) -> Self::Truth {
+        Self::of(low).is_at_most(self) & self.is_at_most(Self::of(high))
+    }
 }
 
 /// An f32, with the type of its bits.
@@ -153,6 +179,9 @@ macro_rules! floats {
             fn minus_product(self, a: Self, b: Self) -> Self { a.negated().mul_add(b, self) }
             fn over(self, divisor: Self) -> Self { Self::nearest(self.wide() / divisor.wide()) }
             fn root(self) -> Self { Self::nearest(self.wide().sqrt()) }
+            fn and(self, other: Self) -> Self { Self::from_raw(self.raw() & other.raw()) }
+            fn or(self, other: Self) -> Self { Self::from_raw(self.raw() | other.raw()) }
+            fn xor(self, other: Self) -> Self { Self::from_raw(self.raw() ^ other.raw()) }
             fn to_integer(self, direction: Direction) -> Self {
                 Self::nearest(match direction {
                     Direction::Nearest => self.wide().round_ties_even(),

@@ -2,16 +2,17 @@
 
 use rustc_apfloat::{Float as _, FloatConvert, Round, Status, StatusAnd, ieee::Quad};
 
+use super::divide;
 use super::format::{Float, FloatFormat, Mode};
-use super::kernel::{self, Kernel, LaneFn, frequent_arithmetic};
-use super::number::{Number, Real};
+use super::kernel::{self, Flush, Kernel, LaneFn, easy_or_exact, frequent_arithmetic};
+use super::number::{Number, Real, choose};
 use crate::fuse::fusable;
 
 pub trait Rounding: 'static {
     /// The kernel for a function that rounds in this way.
     fn kernel<L: LaneFn<Args>, Args>(function: L) -> Kernel;
 
-    /// The kernel for a sum, a difference, a product or an `fma`.
+    /// The kernel for a sum, a difference, a product or a kind of `fma`.
     fn basic<F: Float>(stem: &str) -> Option<Kernel>;
 
     fn add<F: Float>(a: F, b: F, mode: Mode) -> F;
@@ -35,6 +36,12 @@ impl Rounding for Nearest {
             "sub" => fusable!(frequent_arithmetic, |a: F, b: F| a.minus(b)),
             "mul" => fusable!(frequent_arithmetic, |a: F, b: F| a.times(b)),
             "fma" => fusable!(frequent_arithmetic, |a: F, b: F, c: F| a.fma(b, c)),
+            "div_fmas" if const { divide::is_scaled::<F>() } => fusable!(
+                easy_or_exact,
+                |a: F, b: F, c: F, scaled: bool, _mode: Mode| choose(scaled, Real::of(f64::NAN), a.fma(b, c)),
+                divide::unscale::<F>
+            )
+            .flush(Flush::ResultByMode),
             _ => return None,
         })
     }
@@ -100,6 +107,9 @@ impl Rounding for Directed {
             "sub" => Self::kernel(|a: F, b: F, mode| Self::add(a, b.negated(), mode)),
             "mul" => Self::kernel(Self::mul::<F>),
             "fma" => Self::kernel(Self::fma::<F>),
+            "div_fmas" if const { divide::is_scaled::<F>() } => {
+                kernel::serial(divide::unscale::<F>).flush(Flush::ResultByMode)
+            }
             _ => return None,
         })
     }

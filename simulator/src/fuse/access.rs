@@ -52,7 +52,7 @@ impl Run<'_> {
         )
     }
 
-    fn require(&mut self, a: Term, relation: Relation, b: Term) {
+    pub fn require(&mut self, a: Term, relation: Relation, b: Term) {
         let holds = self.holds(a, relation, b, (Reading::Unsigned, Width::Word));
         self.checks.push(Check::Holds(holds));
     }
@@ -62,7 +62,7 @@ impl Run<'_> {
     }
 
     /// The union of the active lanes of a row, in one chunk.
-    fn any_bits(&self, chunk: impl Fn(u8) -> Term) -> Term {
+    pub fn any_bits(&self, chunk: impl Fn(u8) -> Term) -> Term {
         self.folded(Operator::Or, chunk)
     }
 
@@ -219,8 +219,9 @@ impl Run<'_> {
             .map(|(a, b)| self.holds(a, Relation::AtMost, b, (Reading::Signed, Width::Wide)))
     }
 
-    /// The host takes each lane's offset as signed, so all must be below 2^31.
-    fn gather(&mut self, op: &Op, site: &Site) {
+    /// Tests that each lane's word is usable. Returns what to add the first address register to, and the least
+    /// offset that it could hold. The host takes offsets as signed, so all must be below 2^31.
+    fn scattered(&mut self, op: &Op, site: &Site) -> (Term, Term) {
         let (lanes_base, (bytes, base, [start, end])) =
             (self.base(op, site), self.memory(site.target, Action::Load));
         let shift =
@@ -240,7 +241,24 @@ impl Run<'_> {
             above(most),
         );
         self.require(greatest, Relation::AtMost, room);
-        let pointer = self.add(Width::Wide, bytes, shift);
+        (self.add(Width::Wide, bytes, shift), least)
+    }
+
+    /// An inactive lane adds nothing, to a word that is there.
+    fn accumulate(&mut self, op: &Op, site: &Site) {
+        let (pointer, least) = self.scattered(op, site);
+        self.require_aligned(self.any_bits(|chunk| self.row(op.sources[0].low, chunk)));
+        for chunk in 0..CHUNKS as u8 {
+            let [offsets, addends] = [(0, least), (2, Term::ZERO)].map(|(source, inactive)| {
+                self.merged(self.row(op.sources[source].low, chunk), inactive, chunk)
+            });
+            let sum = self.graph.get_mut().accumulate(self.puts.len() as u16, [pointer, offsets, addends]);
+            self.puts.push(sum);
+        }
+    }
+
+    fn gather(&mut self, op: &Op, site: &Site) {
+        let ((pointer, _), offsets) = (self.scattered(op, site), op.sources[0].low);
         let chunks = [0, 1, 2, 3].map(|chunk| {
             let terms = [pointer, self.row(offsets, chunk), self.active(chunk)];
             self.graph.get_mut().gather(terms)
@@ -250,7 +268,13 @@ impl Run<'_> {
     }
 
     pub fn access(&mut self, op: &Op, site: &Site) {
-        let Some(mut pattern) = site.pattern else { return self.gather(op, site) };
+        let Some(mut pattern) = site.pattern else {
+            return if op.access.action == Action::Load {
+                self.gather(op, site)
+            } else {
+                self.accumulate(op, site)
+            };
+        };
         let (address, unit) = self.address(op, site, pattern);
         let (bytes, base, usable) = self.memory(site.target, op.access.action);
         let offset = self.add(Width::Wide, address, Term::Constant(base.wrapping_neg()));

@@ -92,14 +92,18 @@ impl<'a> Allocator<'a> {
 
     /// Gives a value a register, and does not fill it.
     fn occupy(&mut self, id: Id) -> Register {
-        let file = self.file(id);
+        let number = self.make_room(self.file(id));
+        self.hold(id, number)
+    }
+
+    fn make_room(&mut self, file: usize) -> u8 {
         if self.free[file] & !self.pinned[file] == 0 {
             let unpinned = (0..32).filter(|number| self.pinned[file] >> number & 1 == 0);
             let holders = unpinned.filter_map(|number| self.holders[file][number]);
             let victim = holders.max_by_key(|holder| self.values[holder.index()].next_use);
             self.evict(victim.expect("no node needs a whole file"));
         }
-        self.hold(id, (self.free[file] & !self.pinned[file]).ilog2() as u8)
+        (self.free[file] & !self.pinned[file]).ilog2() as u8
     }
 
     fn hold(&mut self, id: Id, number: u8) -> Register {
@@ -179,6 +183,13 @@ impl<'a> Allocator<'a> {
         let register = self.occupy(id);
         self.free_spill_slots.extend(just_freed);
         register
+    }
+
+    /// A general register that holds nothing, until the current node is done.
+    pub fn scratch(&mut self) -> Register {
+        let number = self.make_room(File::General as usize);
+        self.pinned[File::General as usize] |= 1 << number;
+        Register::RAX + u32::from(number)
     }
 
     /// The register for a result that must not be where any operand is.

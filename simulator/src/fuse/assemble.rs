@@ -27,7 +27,7 @@ pub enum Memory {
     Stack(usize),
     /// At some distance from a pointer.
     Near(Register, i32),
-    /// At a vector of distances.
+    /// At a distance that is in a register, or at a vector of them.
     Scattered(Register, Register),
 }
 
@@ -90,13 +90,14 @@ pub struct Assembler {
     length: usize,
     constants: FxHashMap<u64, usize>,
     spill_slots: usize,
+    workspace: Option<usize>,
     pub uses_low_vectors: bool,
 }
 
 impl Default for Assembler {
     fn default() -> Self {
         let (encoder, constants) = (Encoder::new(64), FxHashMap::default());
-        Assembler { encoder, length: 0, constants, spill_slots: 0, uses_low_vectors: false }
+        Assembler { encoder, length: 0, constants, spill_slots: 0, workspace: None, uses_low_vectors: false }
     }
 }
 
@@ -139,6 +140,15 @@ impl Assembler {
     pub fn constant(&mut self, bits: u64) -> Memory {
         let next = self.constants.len();
         Memory::Constant(*self.constants.entry(bits).or_insert(next))
+    }
+
+    /// Two lines of the frame, for one instruction's own use.
+    pub fn workspace(&mut self) -> [i32; 2] {
+        let first = *self.workspace.get_or_insert_with(|| {
+            self.spill_slots += 2;
+            self.spill_slots - 2
+        });
+        [first, first + 1].map(|slot| (slot * LINE) as i32)
     }
 
     pub fn spill_slot(&mut self) -> Memory {

@@ -111,6 +111,8 @@ pub enum Operator {
     Gather,
     /// Takes a pointer, a vector, and the lanes to write unless that is all. The number keeps equal ones apart.
     Put(Passage, u16),
+    /// Takes a pointer, a vector of offsets, and a vector to add to the words there, one lane after another.
+    Accumulate(u16),
     /// Gives up the run unless the comparison holds, in all lanes if it is of vectors.
     Guard(Comparison),
 
@@ -277,6 +279,10 @@ impl Graph {
         self.insert_masked(Operator::Put(passage, number), terms)
     }
 
+    pub fn accumulate(&mut self, number: u16, terms: [Term; 3]) -> Id {
+        self.insert(Operator::Accumulate(number), Width::Word, File::Vector, &terms)
+    }
+
     pub fn gather(&mut self, terms: [Term; 3]) -> Term {
         Term::Node(self.insert_masked(Operator::Gather, terms))
     }
@@ -390,7 +396,9 @@ impl Formula {
         let is_general = self.file == File::General;
         match self.operator {
             Operator::Transfer => (self.width, File::General),
-            Operator::Fetch(_) | Operator::Gather | Operator::Put(..) if position == 0 => {
+            Operator::Fetch(_) | Operator::Gather | Operator::Put(..) | Operator::Accumulate(_)
+                if position == 0 =>
+            {
                 (Width::Wide, File::General)
             }
             Operator::Gather | Operator::Put(..) if position == 2 => (Width::Bit, File::Mask),

@@ -32,7 +32,7 @@ pub fn fuse(steps: &[Step], sites: &[Option<Site>], wave: &Wave, host: Host) -> 
     while let start = plan.waiting.end
         && start < steps.len()
     {
-        plan.add_with_accesses(start..start + end_of_run(&steps[start..], &sites[start..]).max(1));
+        plan.add_with_tests(start..start + end_of_run(&steps[start..], &sites[start..]).max(1));
     }
     plan.add_waiting();
     plan.pieces.iter().find(|piece| matches!(piece, Piece::Native(_)))?;
@@ -69,14 +69,15 @@ pub fn end_of_run(steps: &[Step], sites: &[Option<Site>]) -> usize {
 }
 
 impl Plan<'_> {
-    fn add_with_accesses(&mut self, run: Range<usize>) {
-        let has_access = self.sites[run.clone()].iter().any(Option::is_some);
-        let Some(function) = has_access.then(|| self.compile(run.clone())).flatten() else {
-            return self.add_without_accesses(run);
+    fn add_with_tests(&mut self, run: Range<usize>) {
+        let has_tests =
+            run.clone().any(|index| self.sites[index].is_some() || self.steps[index].kernel.defers);
+        let Some(function) = has_tests.then(|| self.compile(run.clone())).flatten() else {
+            return self.add_without_tests(run);
         };
         let index = self.add_function(function, run.clone());
         self.waiting = run.start..run.start;
-        self.add_without_accesses(run);
+        self.add_without_tests(run);
         self.add_waiting();
         let fallbacks = self.pieces.len() - index - 1;
         if let Piece::Native(call) = &mut self.pieces[index] {
@@ -84,8 +85,8 @@ impl Plan<'_> {
         }
     }
 
-    fn add_without_accesses(&mut self, run: Range<usize>) {
-        let is_fusable = |step: &Step| step.kernel.trace.is_some();
+    fn add_without_tests(&mut self, run: Range<usize>) {
+        let is_fusable = |step: &Step| step.kernel.trace.is_some() && !step.kernel.defers;
         for steps in self.steps[run].chunk_by(|a, b| is_fusable(a) && is_fusable(b)) {
             let run = self.waiting.end..self.waiting.end + steps.len();
             let is_worth_it = is_fusable(&steps[0]) && (steps.len() > 1 || self.steps.len() == 1);

@@ -46,6 +46,8 @@ pub struct Run<'a> {
     /// As it is for all the vector operations of the block.
     pub exec: Term,
     first_exec: Term,
+    /// Negative in the lanes in which an operation under this EXEC has met a hard case.
+    doubts: [Term; CHUNKS],
     scalars: FxHashMap<u16, Term>,
     /// Right in the active lanes, each with the size of the graph when it was written.
     rows: FxHashMap<u16, ([Term; CHUNKS], usize)>,
@@ -73,6 +75,7 @@ impl<'a> Run<'a> {
             rows: FxHashMap::default(),
             settled: FxHashMap::default(),
             first_exec: exec,
+            doubts: [Term::ZERO; _],
         }
     }
 
@@ -139,6 +142,12 @@ impl<'a> Run<'a> {
     }
 
     fn settle(&mut self) {
+        let doubts = std::mem::replace(&mut self.doubts, [Term::ZERO; _]);
+        self.require(
+            self.any_bits(|chunk| doubts[usize::from(chunk)]),
+            Relation::AtMost,
+            Term::Constant(i32::MAX as u64),
+        );
         for (row, (chunks, ready)) in std::mem::take(&mut self.rows) {
             let merged =
                 [0, 1, 2, 3].map(|i| self.merged(chunks[usize::from(i)], self.settled_row(row, i), i));
@@ -214,27 +223,59 @@ impl<'a> Run<'a> {
         trace(&mut Sources { graph: &self.graph, terms: terms.into_iter(), imm })
     }
 
-    fn compute(&self, op: &Op, kernel: &Kernel, trace: Trace, chunk: u8) -> Results {
+    fn compute(&mut self, op: &Op, kernel: &Kernel, trace: Trace, chunk: u8) -> Results {
         let sources = std::array::from_fn(|i| self.source(kernel, kernel.sources[i], op.sources[i], chunk));
         if kernel.sources[0].float != Some(FloatFormat::F64) {
-            return self.call(trace, sources, op.imm);
+            let results = self.call(trace, sources, op.imm);
+            self.doubt(kernel, chunk, results.value[0], f32::INFINITY.to_bits());
+            return results;
         }
         // A host register holds half a chunk of doubles.
         let [lower, upper] = [false, true].map(|is_upper| {
-            let joined =
-                |words: [Term; 2]| self.apply(Operator::Interleave { is_upper }, Width::Wide, &words);
-            self.call(trace, sources.map(|words| [joined(words), Term::ZERO]), op.imm)
+            let halves =
+                std::array::from_fn(|i| [self.half(kernel.sources[i], sources[i], is_upper), Term::ZERO]);
+            self.call(trace, halves, op.imm)
         });
-        if kernel.flag == Place::None {
-            let halves = [lower.value[0], upper.value[0]];
-            return [LOW_WORDS, HIGH_WORDS].map(|words| self.apply(words, Width::Word, &halves)).into();
+        let joined = |words, halves: [Term; 2]| self.apply(words, Width::Word, &halves);
+        let value = [LOW_WORDS, HIGH_WORDS].map(|words| joined(words, [lower.value[0], upper.value[0]]));
+        let flag = match [lower.flag, upper.flag] {
+            [Term::ZERO, Term::ZERO] => Term::ZERO,
+            flags => {
+                let spread =
+                    |flag| self.apply(Operator::Select, Width::Wide, &[flag, Term::ZERO, Term::Constant(!0)]);
+                self.is_nonzero(joined(LOW_WORDS, flags.map(spread)), Reading::Unsigned, Width::Word)
+            }
+        };
+        // Infinities have the high word of some NaNs, and are left to the handler too.
+        self.doubt(kernel, chunk, value[1], (f64::MAX.to_bits() >> 32) as u32);
+        Results { value, flag }
+    }
+
+    /// A source of a function of doubles, in half the lanes of a chunk.
+    fn half(&self, port: Port, words: [Term; 2], is_upper: bool) -> Term {
+        let interleaved =
+            |words: [Term; 2]| self.apply(Operator::Interleave { is_upper }, Width::Wide, &words);
+        if port.place != Place::LaneMask {
+            return interleaved(words);
         }
-        let truths = [lower.flag, upper.flag]
-            .map(|flag| self.apply(Operator::Select, Width::Wide, &[flag, Term::ZERO, Term::Constant(!0)]));
-        let (relation, reading) = (Relation::Equal, Reading::Unsigned);
-        let differs = Comparison { relation, is_negated: true, reading, operands: Width::Word };
-        let words = self.apply(LOW_WORDS, Width::Word, &truths);
-        Results { flag: self.apply(Operator::Compare(differs), Width::Bit, &[words, Term::ZERO]), ..lower }
+        let high =
+            self.apply(Operator::Select, Width::Word, &[words[0], Term::ZERO, Term::Constant(1 << 30)]);
+        self.is_nonzero(interleaved([Term::ZERO, high]), Reading::Float, Width::Wide)
+    }
+
+    fn is_nonzero(&self, value: Term, reading: Reading, operands: Width) -> Term {
+        let differs = Comparison { relation: Relation::Equal, is_negated: true, reading, operands };
+        self.apply(Operator::Compare(differs), Width::Bit, &[value, Term::ZERO])
+    }
+
+    /// Notes the lanes in which a result that may stand for a hard case is past `largest`, apart from its sign.
+    fn doubt(&mut self, kernel: &Kernel, chunk: u8, word: Term, largest: u32) {
+        if kernel.defers {
+            let size = self.apply(Operator::And, Width::Word, &[word, Term::Constant(i32::MAX as u64)]);
+            let excess = self.apply(Operator::Subtract, Width::Word, &[Term::Constant(largest.into()), size]);
+            let doubts = self.apply(Operator::Or, Width::Word, &[self.doubts[usize::from(chunk)], excess]);
+            self.doubts[usize::from(chunk)] = doubts;
+        }
     }
 
     /// Returns nothing if one cannot be fused.

@@ -3,11 +3,14 @@
 //! Chunks are independent until a mask of all lanes is made from them. So up to each such mask, the work
 //! for some chunks is all done before that for the others. What is the same for all waits until it is needed.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::graph::{Address, File, Graph, Id, Operator};
 use super::run::Effects;
+use crate::lanes::CHUNKS;
 
-/// Two hide most of an instruction's latency, and leave room for sixteen rows in the host's registers.
-const CHUNKS_AT_ONCE: u8 = 2;
+/// A run that writes no more has room in the host's registers for all four chunks, which hides more latency.
+const FEW_ROWS: usize = 10;
 
 #[derive(Clone, Copy, Default)]
 struct Timing {
@@ -37,40 +40,61 @@ fn timings(graph: &Graph) -> Vec<Timing> {
     timings
 }
 
+struct Schedule<'a> {
+    graph: &'a Graph,
+    timings: Vec<Timing>,
+    chunks_at_once: u8,
+    is_needed: Vec<bool>,
+    is_placed: Vec<bool>,
+    order: Vec<Id>,
+}
+
 /// Loads and constants are left out: they are in memory from the start.
 pub fn schedule(graph: &Graph, effects: &Effects) -> Vec<Id> {
-    let timings = timings(graph);
-    // For each node that a store needs, its place in the order of the operations.
-    let mut places: Vec<Option<usize>> = vec![None; timings.len()];
-    effects.chunks.iter().for_each(|&(store, ready)| places[store.index()] = Some(ready));
-    effects.last.iter().for_each(|store| places[store.index()] = Some(usize::MAX));
-    let mut keys = Vec::with_capacity(timings.len());
-    for id in graph.ids().rev() {
-        let (Some(place), Timing { stage, chunk }) = (places[id.index()], timings[id.index()]) else {
-            continue;
-        };
-        keys.extend(
-            chunk.filter(|_| place != usize::MAX).map(|chunk| (stage, chunk / CHUNKS_AT_ONCE, place, id)),
-        );
-        graph[id]
-            .operands()
-            .iter()
-            .for_each(|operand| places[operand.index()] = Some(place.min(operand.index())));
-    }
-    keys.sort_unstable();
+    let count = graph.ids().len();
+    let mut schedule = Schedule {
+        graph,
+        timings: timings(graph),
+        chunks_at_once: if effects.chunks.len() <= FEW_ROWS * CHUNKS { 4 } else { 2 },
+        is_needed: vec![false; count],
+        is_placed: vec![false; count],
+        order: Vec::with_capacity(count),
+    };
+    effects.first.iter().for_each(|&effect| schedule.add(&[], &[effect]));
+    schedule.add(&effects.chunks, &effects.last);
+    schedule.order
+}
 
-    let (mut order, mut is_placed) = (Vec::with_capacity(timings.len()), vec![false; timings.len()]);
-    let wanted = effects.first.iter().chain(keys.iter().map(|(.., id)| id)).chain(&effects.last);
-    let mut pending: Vec<Id> = wanted.rev().copied().collect();
-    while let Some(&id) = pending.last() {
-        match graph[id].operands().iter().find(|operand| !is_placed[operand.index()]) {
-            Some(&operand) => pending.push(operand),
-            None => {
-                pending.pop();
-                let is_new = !std::mem::replace(&mut is_placed[id.index()], true);
-                order.extend((is_new && !graph[id].operands().is_empty()).then_some(id));
+impl Schedule<'_> {
+    /// Adds stores that each have a place, then others in their order, and before each what it needs.
+    fn add(&mut self, stores: &[(Id, usize)], last: &[Id]) {
+        let mut pending: Vec<(Id, usize)> =
+            last.iter().map(|&id| (id, usize::MAX)).chain(stores.iter().copied()).collect();
+        let mut keys = Vec::new();
+        while let Some((id, place)) = pending.pop() {
+            if !std::mem::replace(&mut self.is_needed[id.index()], true) {
+                let Timing { stage, chunk } = self.timings[id.index()];
+                let group = chunk.filter(|_| place != usize::MAX).map(|chunk| chunk / self.chunks_at_once);
+                keys.extend(group.map(|group| (stage, group, place, id)));
+                pending.extend(self.graph[id].operands().iter().map(|&it| (it, place.min(it.index()))));
+            }
+        }
+        keys.sort_unstable();
+        keys.iter().map(|(.., id)| id).chain(last).for_each(|&id| self.place(id));
+    }
+
+    fn place(&mut self, root: Id) {
+        let mut pending: SmallVec<[Id; 8]> = smallvec![root];
+        while let Some(&id) = pending.last() {
+            let operands = self.graph[id].operands();
+            match operands.iter().find(|operand| !self.is_placed[operand.index()]) {
+                Some(&operand) => pending.push(operand),
+                None => {
+                    pending.pop();
+                    let is_new = !std::mem::replace(&mut self.is_placed[id.index()], true);
+                    self.order.extend((is_new && !operands.is_empty()).then_some(id));
+                }
             }
         }
     }
-    order
 }

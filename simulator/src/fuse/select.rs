@@ -3,7 +3,7 @@
 use iced_x86::{Code, OpKind, Register};
 
 use super::allocate::{Allocator, SPARE_MASK};
-use super::assemble::{Function, Memory, Operand};
+use super::assemble::{Function, LINE, Memory, Operand};
 use super::graph::{
     Comparison, Element, File, Formula, Graph, Id, Operator, Passage, Reading, Relation, Term, Width,
 };
@@ -19,6 +19,7 @@ pub fn compile(graph: &Graph, order: &[Id]) -> Option<Function> {
             (Operator::Transfer, _) => step.transfer(),
             (Operator::Fetch(passage), _) => step.fetch(passage),
             (Operator::Gather, _) => step.gather(),
+            (Operator::Accumulate(_), _) => step.accumulate(),
             (Operator::Put(passage, _), _) => step.put(passage),
             (Operator::Guard(comparison), _) => step.guard(comparison),
             (_, File::General) => step.general(),
@@ -139,6 +140,31 @@ impl Step<'_, '_> {
         let (memory, value) = (Memory::Near(self.register(0), displacement), self.register(1));
         let register = if self.operands.len() > 2 { self.register(2) } else { Register::None };
         self.emit(code, &[Operand::Memory(memory), value.into(), Operand::Mask { register, clears: false }]);
+        self.allocator.retire_operands(self.id, self.position);
+    }
+
+    fn accumulate(&mut self) {
+        let [pointer, offsets, addends] = [0, 1, 2].map(|operand| self.register(operand));
+        let (places, [offset, addend]) =
+            (self.allocator.assembler.workspace(), [(); 2].map(|()| self.allocator.scratch()));
+        for (place, vector) in places.into_iter().zip([offsets, addends]) {
+            self.allocator.assembler.store(Memory::Near(Register::RSP, place), vector);
+        }
+        for byte in (0..LINE as i32).step_by(4) {
+            for (place, word) in places.into_iter().zip([offset, addend]) {
+                self.emit(
+                    Code::Mov_r32_rm32,
+                    &[
+                        word.full_register32().into(),
+                        Operand::Memory(Memory::Near(Register::RSP, place + byte)),
+                    ],
+                );
+            }
+            self.emit(
+                Code::Add_rm32_r32,
+                &[Operand::Memory(Memory::Scattered(pointer, offset)), addend.full_register32().into()],
+            );
+        }
         self.allocator.retire_operands(self.id, self.position);
     }
 
@@ -324,9 +350,16 @@ impl Step<'_, '_> {
             Operator::Subtract => EVEX_Vpsubd_zmm_k1z_zmm_zmmm512b32,
             Operator::Multiply => EVEX_Vpmulld_zmm_k1z_zmm_zmmm512b32,
             Operator::MultiplyEven => EVEX_Vpmuludq_zmm_k1z_zmm_zmmm512b64,
-            Operator::And => EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32,
-            Operator::Or => EVEX_Vpord_zmm_k1z_zmm_zmmm512b32,
-            Operator::Xor => EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32,
+            Operator::And => {
+                by_width(width, [EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32, EVEX_Vpandq_zmm_k1z_zmm_zmmm512b64])
+            }
+            Operator::Or => {
+                by_width(width, [EVEX_Vpord_zmm_k1z_zmm_zmmm512b32, EVEX_Vporq_zmm_k1z_zmm_zmmm512b64])
+            }
+            Operator::Xor => {
+                by_width(width, [EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32, EVEX_Vpxorq_zmm_k1z_zmm_zmmm512b64])
+            }
+
             Operator::Lesser(reading) => {
                 by_sign(reading, EVEX_Vpminud_zmm_k1z_zmm_zmmm512b32, EVEX_Vpminsd_zmm_k1z_zmm_zmmm512b32)
             }

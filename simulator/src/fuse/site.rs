@@ -4,9 +4,9 @@ use super::graph::Element;
 use crate::alu::Shape;
 use crate::check::race::Update;
 use crate::lanes::{self, ALL_LANES, CHUNK, CHUNKS, Row};
-use crate::memory::{Action, Addressing, Env, Memory, Part, Region, Space, locate, pieces};
+use crate::memory::{Access, Action, Addressing, Atomic, Env, Memory, Part, Region, Space, locate, pieces};
 use crate::op::{self, Op, baseline_simd};
-use crate::registers::Registers;
+use crate::registers::{Registers, row};
 use crate::translate::Step;
 use crate::wave::Wave;
 
@@ -37,7 +37,7 @@ pub struct Pattern {
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
     pub target: Target<'a>,
-    /// Without one, each lane loads a word from anywhere.
+    /// Without one, each lane loads a word from anywhere, or adds to one.
     pub pattern: Option<Pattern>,
     pub element: Element,
     /// The word in all lanes of the second address register.
@@ -94,9 +94,15 @@ pub fn survey<'a>(
                     site.pattern.is_some() && site.element == Element::Words && step.op.imm.is_multiple_of(4)
                 })
                 .map(|site| Site { target: Target::History(update), ..site }),
-            None => {
-                (step.is_access() && !matches!(step.op.access.action, Action::Atomic(_))).then(site).flatten()
-            }
+            None if !step.is_access() => None,
+            None if !matches!(step.op.access.action, Action::Atomic(_)) => site(),
+            None => is_sum_into_lds(&step.op).then_some(Site {
+                target: Target::Lds,
+                pattern: None,
+                element: Element::Words,
+                high: 0,
+                scalars: [0; 4],
+            }),
         };
         match site {
             Some(site) if step.op.access.action == Action::Load => peek(&step.op, site.target, wave, env),
@@ -109,6 +115,13 @@ pub fn survey<'a>(
     sites.resize(steps.len(), None);
     wave.registers = saved;
     sites
+}
+
+/// The commonest atomic: no other thread sees it, and its result is not wanted.
+fn is_sum_into_lds(op: &Op) -> bool {
+    op.access == Access { addressing: Addressing::Lds, action: Action::Atomic(Atomic::Add), bytes: 4 }
+        && op.result.low < row::VGPRS
+        && op.imm.is_multiple_of(4)
 }
 
 /// Loads what is in bounds, and reports nothing.

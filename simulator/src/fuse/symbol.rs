@@ -104,6 +104,18 @@ impl<T: Primitive> Real for Symbol<'_, T> {
         Self::apply(Operator::FloatDivide, [self, divisor])
     }
 
+    fn and(self, other: Self) -> Self {
+        self & other
+    }
+
+    fn or(self, other: Self) -> Self {
+        self | other
+    }
+
+    fn xor(self, other: Self) -> Self {
+        self ^ other
+    }
+
     fn root(self) -> Self {
         Self::apply(Operator::FloatRoot, [self])
     }
@@ -137,7 +149,11 @@ impl<'g> Symbol<'g, i32> {
     }
 }
 
-impl Truth for Symbol<'_, bool> {}
+impl Truth for Symbol<'_, bool> {
+    fn never() -> Self {
+        Self::constant(0)
+    }
+}
 
 impl<'g, T: Primitive> Number for Symbol<'g, T> {
     type Truth = Symbol<'g, bool>;

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use super::graph::{Graph, Term};
 use super::symbol::{Primitive, Symbol};
+use crate::alu::Mode;
 use crate::alu::value::{Control, Flag, Halves, Imm, U24, Uniform};
 
 /// A lane function, made to take symbols.
@@ -11,14 +12,14 @@ pub type Trace = for<'g> fn(&mut Sources<'g>) -> Results;
 
 /// The kernel that `$make` gives for a lane function, with the same function as its [`Trace`].
 macro_rules! fusable {
-    ($make:expr, |$($argument:ident: $type:ty),*| $body:expr) => {{
+    ($make:expr, |$($argument:ident: $type:ty),*| $body:expr $(, $exact:expr)?) => {{
         use $crate::fuse::{Results, Sources, Trace, Traceable};
         let trace: Trace = |sources: &mut Sources| {
             $(let $argument = sources.take::<$type>();)*
             Results::from($body)
         };
         let trace = Some(trace).filter(|_| const { $(<$type as Traceable>::FUSES)&* });
-        $crate::alu::Kernel { trace, ..$make(|$($argument: $type),*| $body) }
+        $crate::alu::Kernel { trace, ..$make(|$($argument: $type),*| $body $(, $exact)?) }
     }};
 }
 
@@ -92,6 +93,14 @@ impl Traceable for Imm {
 
     fn symbolic(_: &RefCell<Graph>, _: [Term; 2], imm: u32) -> Imm {
         Imm(imm)
+    }
+}
+
+impl Traceable for Mode {
+    type Symbolic<'g> = Mode;
+
+    fn symbolic(_: &RefCell<Graph>, _: [Term; 2], imm: u32) -> Mode {
+        Mode(imm)
     }
 }
 

@@ -27,7 +27,11 @@ const TEMPLATES: &str = "
     v_add_f32 %v, %x, %f; v_sub_f32 %v, %f, %x; v_mul_f32 %v, %f, %f; v_fma_f32 %v, %f, %x, %f
     v_add_f64 %V, %F, %S; v_mul_f64 %V, %F, 0.5; v_fma_f64 %V, %F, %F, %F; v_fma_f64 %V, %V, %V, %V
     v_rcp_f32 %v, %f; v_rsq_f32 %v, %x; v_sqrt_f32 %v, %f; v_rsq_f64 %V, %F; v_rcp_f64 %V, %S; v_floor_f32 %v, %x
-    v_rndne_f64 %V, %F; v_cvt_f32_u32 %v, %x; v_cvt_f32_i32 %v, %x; v_cvt_i32_f32 %v, %f; v_cvt_f32_ubyte2 %v, %x
+    v_rndne_f64 %V, %F; v_cvt_f32_u32 %v, %x
+    v_max_f32 %v, %x, %f; v_min_f32 %v, %f, %v; v_min_f64 %V, %F, %V; v_max_f64 %V, %F, 1.0
+    v_div_scale_f32 %v, vcc, %v, %x, %v; v_div_fmas_f32 %v, %v, %f, %v; v_div_fixup_f32 %v, %f, %v, %x
+    v_div_scale_f64 %V, %S, %V, %V, 1.0; v_div_fmas_f64 %V, %V, %F, %V; v_div_fixup_f64 %V, %V, %F, %V
+    v_cvt_f32_i32 %v, %x; v_cvt_i32_f32 %v, %f; v_cvt_f32_ubyte2 %v, %x
     v_add_u32_sdwa %v, sext(%v), %v dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_1
     s_mov_b32 %s, %y; s_mov_b64 %S, %S; s_mov_b64 %S, -1; s_mov_b32 %s, 0x80000001; s_not_b64 %S, %S
     s_add_u32 %s, %s, %y; s_addc_u32 %s, %y, %s; s_sub_i32 %s, %y, %s; s_add_i32 %s, %s, %y; s_subb_u32 %s, %s, %y
@@ -55,7 +59,8 @@ const ACCESSES: &str = "
     global_load_ushort %v, v42, s[24:25] offset:%o; global_store_short v[40:41], %v, off
     flat_load_dword %v, v[40:41] offset:%o; flat_store_dword v[40:41], %v; global_atomic_add v[40:41], %v, off
     ds_read_b32 %v, v42 offset:%o; ds_write_b32 v42, %v offset:%o; ds_read2_b32 %V, v42 offset1:1
-    ds_write2_b32 v42, %v, %v offset1:64; ds_read_u8 %v, v42; ds_write_b16 v42, %v offset:%o
+    ds_write2_b32 v42, %v, %v offset1:64; ds_add_u32 v42, %v offset:%o; ds_add_rtn_u32 %v, v42, %v
+    ds_read_u8 %v, v42; ds_write_b16 v42, %v offset:%o
     scratch_load_dword %v, v43, off offset:%o; scratch_store_dword v43, %v, off offset:%o
     scratch_load_dword %v, off, s26 offset:%o; scratch_store_dword off, %v, s26
     buffer_load_dword %v, v43, s[28:31], s27 offen offset:%o; buffer_store_dword %v, v43, s[28:31], 0 offen
