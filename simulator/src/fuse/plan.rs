@@ -69,11 +69,13 @@ pub fn end_of_run(steps: &[Step], sites: &[Option<Site>]) -> usize {
 }
 
 impl Plan<'_> {
+    /// A function with tests is followed by pieces that do the same without any.
     fn add_with_tests(&mut self, run: Range<usize>) {
-        let has_tests =
-            run.clone().any(|index| self.sites[index].is_some() || self.steps[index].kernel.defers);
-        let Some(function) = has_tests.then(|| self.compile(run.clone())).flatten() else {
+        if !run.clone().any(|index| self.sites[index].is_some() || self.steps[index].kernel.defers) {
             return self.add_without_tests(run);
+        }
+        let Some(function) = self.compile(run.clone()) else {
+            return self.add_halves(run, Self::add_with_tests);
         };
         let index = self.add_function(function, run.clone());
         self.waiting = run.start..run.start;
@@ -89,11 +91,21 @@ impl Plan<'_> {
         let is_fusable = |step: &Step| step.kernel.trace.is_some() && !step.kernel.defers;
         for steps in self.steps[run].chunk_by(|a, b| is_fusable(a) && is_fusable(b)) {
             let run = self.waiting.end..self.waiting.end + steps.len();
-            let is_worth_it = is_fusable(&steps[0]) && (steps.len() > 1 || self.steps.len() == 1);
-            match is_worth_it.then(|| self.compile(run.clone())).flatten() {
-                Some(function) => _ = self.add_function(function, run),
-                None => self.waiting.end = run.end,
+            if !is_fusable(&steps[0]) || steps.len() == 1 && self.steps.len() > 1 {
+                self.waiting.end = run.end;
+            } else if let Some(function) = self.compile(run.clone()) {
+                self.add_function(function, run);
+            } else {
+                self.add_halves(run, Self::add_without_tests);
             }
+        }
+    }
+
+    /// For a run that does not fit in one function.
+    fn add_halves(&mut self, run: Range<usize>, add: fn(&mut Self, Range<usize>)) {
+        match run.start.midpoint(run.end) {
+            middle if middle == run.start => self.waiting.end = run.end,
+            middle => [run.start..middle, middle..run.end].into_iter().for_each(|half| add(self, half)),
         }
     }
 

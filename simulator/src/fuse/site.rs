@@ -6,7 +6,7 @@ use crate::check::race::Update;
 use crate::lanes::{self, ALL_LANES, CHUNK, CHUNKS, Row};
 use crate::memory::{Access, Action, Addressing, Atomic, Env, Memory, Part, Region, Space, locate, pieces};
 use crate::op::{self, Op, baseline_simd};
-use crate::registers::{Registers, row};
+use crate::registers::{Cell, Registers, row};
 use crate::translate::Step;
 use crate::wave::Wave;
 
@@ -86,7 +86,8 @@ pub fn survey<'a>(
 ) -> Vec<Option<Site<'a>>> {
     let Some(last) = steps.iter().rposition(Step::is_access) else { return vec![None; steps.len()] };
     let saved = wave.registers.clone();
-    let mut try_step = |step: &Step| {
+    let mut try_step = |index: usize| {
+        let step = &steps[index];
         let site = || site(&step.op, &wave.registers, env, memory);
         let site = match step.kernel.update {
             Some(update) => site()
@@ -96,7 +97,7 @@ pub fn survey<'a>(
                 .map(|site| Site { target: Target::History(update), ..site }),
             None if !step.is_access() => None,
             None if !matches!(step.op.access.action, Action::Atomic(_)) => site(),
-            None => is_sum_into_lds(&step.op).then_some(Site {
+            None => is_sum_into_lds(steps, index).then_some(Site {
                 target: Target::Lds,
                 pattern: None,
                 element: Element::Words,
@@ -111,16 +112,18 @@ pub fn survey<'a>(
         }
         site
     };
-    let mut sites: Vec<_> = steps[..=last].iter().map(&mut try_step).collect();
+    let mut sites: Vec<_> = (0..=last).map(&mut try_step).collect();
     sites.resize(steps.len(), None);
     wave.registers = saved;
     sites
 }
 
 /// The commonest atomic: no other thread sees it, and its result is not wanted.
-fn is_sum_into_lds(op: &Op) -> bool {
+fn is_sum_into_lds(steps: &[Step], index: usize) -> bool {
+    let (op, (earlier, later)) = (&steps[index].op, steps.split_at(index + 1));
     op.access == Access { addressing: Addressing::Lds, action: Action::Atomic(Atomic::Add), bytes: 4 }
         && op.result.low < row::VGPRS
+        && !Step::may_need(later, earlier, Cell::Row(op.result.low))
         && op.imm.is_multiple_of(4)
 }
 

@@ -59,7 +59,7 @@ const ACCESSES: &str = "
     global_load_ushort %v, v42, s[24:25] offset:%o; global_store_short v[40:41], %v, off
     flat_load_dword %v, v[40:41] offset:%o; flat_store_dword v[40:41], %v; global_atomic_add v[40:41], %v, off
     ds_read_b32 %v, v42 offset:%o; ds_write_b32 v42, %v offset:%o; ds_read2_b32 %V, v42 offset1:1
-    ds_write2_b32 v42, %v, %v offset1:64; ds_add_u32 v42, %v offset:%o; ds_add_rtn_u32 %v, v42, %v
+    ds_write2_b32 v42, %v, %v offset1:64; ds_add_u32 v42, %v offset:%o; ds_add_rtn_u32 %v, v42, %v; s_mov_b32 m0, 64 & s_nop 0 & ds_append %v
     ds_read_u8 %v, v42; ds_write_b16 v42, %v offset:%o
     scratch_load_dword %v, v43, off offset:%o; scratch_store_dword v43, %v, off offset:%o
     scratch_load_dword %v, off, s26 offset:%o; scratch_store_dword off, %v, s26
