@@ -151,7 +151,7 @@ def benchmark(options: argparse.Namespace) -> bool:
         + (f" PoCL is on {device}.\n" if device else "\n")
     )
 
-    print_target("sim's time over PoCL's", means.get("sim/PoCL"), 1)
+    print_target("sim's time over PoCL's", means.get("sim/PoCL"), 0.5)
     print_target("checks on over checks off", means.get("checks"), 1.3)
     print_target("gain from two threads", means.get("2 threads"), 1.8, at_least=True)
     print_target("timing over plain, worst", max(columns["timing"], default=None), 10)

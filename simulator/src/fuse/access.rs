@@ -1,7 +1,8 @@
 //! Adds a memory operation to a run, behind tests that it is like its [`Site`], in bounds, and away from garbage.
 
 use super::assemble::LINE;
-use super::graph::{Address, Comparison, Element, Operator, Passage, Reading, Relation, Term, Width};
+use super::graph::Term;
+use super::operator::{Address, Comparison, Element, Operator, Passage, Reading, Relation, Width};
 use super::run::{Check, Run};
 use super::site::{Pattern, Site, Target};
 use crate::check::race::Update;

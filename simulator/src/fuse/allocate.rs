@@ -3,7 +3,8 @@
 use iced_x86::Register;
 
 use super::assemble::{Assembler, Memory, Operand};
-use super::graph::{Address, File, Graph, Id, Operator, Width};
+use super::graph::{Graph, Id};
+use super::operator::{Address, File, Operator, Width};
 
 /// The registers that may be used, by file. Taking the highest vectors first often spares `vzeroupper`.
 const USABLE: [u32; 3] = [0b1111_0000_0111, u32::MAX, 0b0111_1110];

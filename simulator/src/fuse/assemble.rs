@@ -3,7 +3,8 @@
 use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
 use rustc_hash::FxHashMap;
 
-use super::graph::{Address, File, Formula, Width};
+use super::graph::Formula;
+use super::operator::{Address, File, Width};
 use crate::lanes::{Chunk, Row};
 use crate::registers::row;
 

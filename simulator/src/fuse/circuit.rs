@@ -1,7 +1,8 @@
 //! One lap of a loop of several blocks as a single function, which tests that each branch goes the usual way.
 
-use super::graph::{Address, Comparison, Operator, Reading, Relation, Term, Width};
+use super::graph::Term;
 use super::native::{Call, Fused, Piece};
+use super::operator::{Address, Comparison, Operator, Reading, Relation, Width};
 use super::plan::{self, end_of_run};
 use super::run::{Check, Run};
 use super::site::{self, Site};

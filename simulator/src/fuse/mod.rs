@@ -14,6 +14,7 @@ mod circuit;
 mod graph;
 mod heat;
 mod native;
+mod operator;
 mod plan;
 mod run;
 mod schedule;

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::access::{Lead, Reach};
 use super::assemble::Function;
-use super::graph::{Address, Comparison, Formula, Graph, Id, Operator, Reading, Relation, Term, Width};
+use super::graph::{Formula, Graph, Id, Term};
+use super::operator::{Address, Comparison, Operator, Reading, Relation, Width};
 use super::simplify::{HIGH_WORDS, LOW_WORDS};
 use super::site::Site;
 use super::trace::{Results, Sources, Trace};

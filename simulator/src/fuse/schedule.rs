@@ -5,7 +5,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::graph::{Address, File, Graph, Id, Operator};
+use super::graph::{Graph, Id};
+use super::operator::{Address, File, Operator};
 use super::run::Effects;
 use crate::lanes::CHUNKS;
 

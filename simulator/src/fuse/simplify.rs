@@ -2,7 +2,8 @@
 //! 64-bit shift whose count turns out to be a constant.
 
 use super::graph::Term::Constant;
-use super::graph::{Address, Comparison, File, Formula, Graph, Operator, Reading, Relation, Term, Width};
+use super::graph::{Formula, Graph, Term};
+use super::operator::{Address, Comparison, File, Operator, Reading, Relation, Width};
 
 /// The [`Operator::Shuffle`]s that take the low and the high words of wide values.
 pub const LOW_WORDS: Operator = Operator::Shuffle(0b10_00_10_00);

@@ -1,6 +1,6 @@
 //! Sees how a block's memory operations lay out their lanes, so that host code can be made for just that.
 
-use super::graph::Element;
+use super::operator::Element;
 use crate::alu::Shape;
 use crate::check::race::Update;
 use crate::lanes::{self, ALL_LANES, CHUNK, CHUNKS, Row};

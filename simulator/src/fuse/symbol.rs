@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
 
-use super::graph::{Comparison, File, Graph, Operator, Reading, Relation, Term, Width};
+use super::graph::{Graph, Term};
+use super::operator::{Comparison, File, Operator, Reading, Relation, Width};
 use super::simplify::HIGH_WORDS;
 use crate::alu::F16;
 use crate::alu::number::{Direction, Integer, Number, Real, Single, Truth, Word};
