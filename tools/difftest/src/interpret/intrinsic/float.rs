@@ -62,16 +62,12 @@ fn scale(value: f64, exponent: i64) -> f64 {
 }
 
 /// The cube map's face, its two coordinates, and twice the major axis.
-fn cube([x, y, z]: [f64; 3]) -> [f64; 4] {
-    if z.abs() >= x.abs() && z.abs() >= y.abs() {
-        if z < 0.0 { [5.0, -x, -y, 2.0 * z] } else { [4.0, x, -y, 2.0 * z] }
-    } else if y.abs() >= x.abs() {
-        if y < 0.0 { [3.0, x, -z, 2.0 * y] } else { [2.0, x, z, 2.0 * y] }
-    } else if x < 0.0 {
-        [1.0, z, -y, 2.0 * x]
-    } else {
-        [0.0, -z, -y, 2.0 * x]
-    }
+fn cube(direction @ [x, y, z]: [f64; 3]) -> [f64; 4] {
+    // OpenGL's table of the faces +x, -x, +y, -y, +z and -z. Of equal axes, the last is the major one.
+    let faces = [[-z, -y], [z, -y], [x, z], [x, -z], [x, -y], [-x, -y]];
+    let axis = (0..3).max_by(|&a, &b| direction[a].abs().total_cmp(&direction[b].abs())).unwrap_or(2);
+    let face = 2 * axis + usize::from(direction[axis] < 0.0);
+    [face as f64, faces[face][0], faces[face][1], 2.0 * direction[axis]]
 }
 
 impl Real {
