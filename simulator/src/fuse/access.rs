@@ -182,8 +182,7 @@ impl Run<'_> {
             Target::Scratch => scalar::SCRATCH_VIEW,
             Target::History(_) => scalar::HISTORY_VIEW,
             Target::Global(region) => {
-                let marks =
-                    self.graph.borrow_mut().fetch(Element::Word, wide(region.marks_address() as i64), 0);
+                let marks = self.fetch(Element::Word, (wide(region.marks_address() as i64), 0), true);
                 match action {
                     Action::Load => self.require(marks, Relation::Below, word(Region::SHADOWED)),
                     _ => self.require(marks, Relation::Equal, word(Region::WRITTEN)),
@@ -262,13 +261,14 @@ impl Run<'_> {
         let ((pointer, _), offsets) = (self.scattered(op, site), op.sources[0].low);
         let chunks = [0, 1, 2, 3].map(|chunk| {
             let terms = [pointer, self.row(offsets, chunk), self.active(chunk)];
-            self.graph.get_mut().gather(terms)
+            self.graph.get_mut().gather(self.accesses, terms)
         });
         self.checks.extend(chunks.map(Check::Fetches));
         self.set_row(op.result.low, chunks);
     }
 
     pub fn access(&mut self, op: &Op, site: &Site) {
+        self.accesses += 1;
         let Some(mut pattern) = site.pattern else {
             return if op.access.action == Action::Load {
                 self.gather(op, site)
@@ -297,9 +297,7 @@ impl Run<'_> {
             let ahead = (0..pattern.span(size))
                 .step_by(LINE)
                 .map(|line| displacements[0] + (3 * pattern.span(size) + line) as i32);
-            self.checks.extend(ahead.map(|displacement| {
-                Check::Fetches(self.graph.get_mut().fetch(Element::Nothing, pointer, displacement))
-            }));
+            ahead.for_each(|displacement| _ = self.fetch(Element::Nothing, (pointer, displacement), true));
         }
         if let Target::History(update) = site.target {
             return self.update_history(update, (pointer, displacements));
@@ -317,8 +315,11 @@ impl Run<'_> {
 
     /// Other threads may write global memory, so it is read in the program's order.
     fn fetch(&mut self, element: Element, (pointer, displacement): (Term, i32), is_shared: bool) -> Term {
-        let value = self.graph.get_mut().fetch(element, pointer, displacement);
-        self.checks.extend(is_shared.then_some(Check::Fetches(value)));
+        let value = self.graph.get_mut().fetch(Passage { element, displacement }, self.accesses, pointer);
+        match is_shared {
+            true => self.checks.push(Check::Fetches(value)),
+            false => self.local_fetches.extend(value.id()),
+        }
         value
     }
 

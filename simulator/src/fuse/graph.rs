@@ -103,13 +103,13 @@ impl Graph {
         self.insert(Operator::Store(address), width, address.file(), &[value])
     }
 
-    pub fn fetch(&mut self, element: Element, pointer: Term, displacement: i32) -> Term {
-        let (width, file) = match element {
+    pub fn fetch(&mut self, passage: Passage, number: u16, pointer: Term) -> Term {
+        let (width, file) = match passage.element {
             Element::Nothing | Element::Word => (Width::Word, File::General),
             Element::Pair => (Width::Wide, File::General),
             _ => (Width::Word, File::Vector),
         };
-        Term::Node(self.insert(Operator::Fetch(Passage { element, displacement }), width, file, &[pointer]))
+        Term::Node(self.insert(Operator::Fetch(passage, number), width, file, &[pointer]))
     }
 
     pub fn put(&mut self, passage: Passage, number: u16, terms: [Term; 3]) -> Id {
@@ -120,8 +120,8 @@ impl Graph {
         self.insert(Operator::Accumulate(number), Width::Word, File::Vector, &terms)
     }
 
-    pub fn gather(&mut self, terms: [Term; 3]) -> Term {
-        Term::Node(self.insert_masked(Operator::Gather, terms))
+    pub fn gather(&mut self, number: u16, terms: [Term; 3]) -> Term {
+        Term::Node(self.insert_masked(Operator::Gather(number), terms))
     }
 
     fn insert_masked(&mut self, operator: Operator, terms: [Term; 3]) -> Id {
@@ -233,12 +233,12 @@ impl Formula {
         let is_general = self.file == File::General;
         match self.operator {
             Operator::Transfer => (self.width, File::General),
-            Operator::Fetch(_) | Operator::Gather | Operator::Put(..) | Operator::Accumulate(_)
+            Operator::Fetch(..) | Operator::Gather(_) | Operator::Put(..) | Operator::Accumulate(_)
                 if position == 0 =>
             {
                 (Width::Wide, File::General)
             }
-            Operator::Gather | Operator::Put(..) if position == 2 => (Width::Bit, File::Mask),
+            Operator::Gather(_) | Operator::Put(..) if position == 2 => (Width::Bit, File::Mask),
             Operator::Compare(comparison) | Operator::Guard(comparison) if is_general => {
                 (comparison.operands, File::General)
             }

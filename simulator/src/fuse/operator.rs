@@ -103,11 +103,11 @@ pub enum Operator {
     Store(Address),
     /// Moves a value to the node's file. A vector gets it in every lane, and gives its first.
     Transfer,
-    /// Takes a pointer.
-    Fetch(Passage),
+    /// Takes a pointer. In these four, the number keeps those of different accesses apart.
+    Fetch(Passage, u16),
     /// Takes a pointer, a vector of offsets, and the lanes to read unless that is all.
-    Gather,
-    /// Takes a pointer, a vector, and the lanes to write unless that is all. The number keeps equal ones apart.
+    Gather(u16),
+    /// Takes a pointer, a vector, and the lanes to write unless that is all.
     Put(Passage, u16),
     /// Takes a pointer, a vector of offsets, and a vector to add to the words there, one lane after another.
     Accumulate(u16),

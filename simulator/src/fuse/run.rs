@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::access::{Lead, Reach};
 use super::assemble::Function;
 use super::graph::{Formula, Graph, Id, Term};
-use super::operator::{Address, Comparison, Operator, Reading, Relation, Width};
+use super::operator::{Address, Comparison, File, Operator, Reading, Relation, Width};
 use super::simplify::{HIGH_WORDS, LOW_WORDS};
 use super::site::Site;
 use super::trace::{Results, Sources, Trace};
@@ -32,13 +32,17 @@ pub struct Effects {
     pub first: Vec<Id>,
     /// Each store of a chunk, with the size of the graph when its value was ready.
     pub chunks: Vec<(Id, usize)>,
-    /// Writes of memory, and then stores of scalars.
+    /// The other reads, then writes of memory, and then stores of scalars.
     pub last: Vec<Id>,
 }
 
 pub struct Run<'a> {
     pub graph: RefCell<Graph>,
     pub checks: Vec<Check>,
+    /// How many accesses there have been.
+    pub accesses: u16,
+    /// Reads of memory that no other thread has. They may wait until they are needed, but not past a write.
+    pub local_fetches: Vec<Id>,
     pub puts: Vec<Id>,
     pub leads: Vec<Lead>,
     /// Only its constants are read, which are the same in every wave that runs this block.
@@ -67,6 +71,8 @@ impl<'a> Run<'a> {
         Run {
             graph: graph.into(),
             checks: Vec::new(),
+            accesses: 0,
+            local_fetches: Vec::new(),
             puts: Vec::new(),
             leads: Vec::new(),
             registers,
@@ -237,7 +243,12 @@ impl<'a> Run<'a> {
                 std::array::from_fn(|i| [self.half(kernel.sources[i], sources[i], is_upper), Term::ZERO]);
             self.call(trace, halves, op.imm)
         });
-        let joined = |words, halves: [Term; 2]| self.apply(words, Width::Word, &halves);
+        let joined = |words, halves: [Term; 2]| {
+            // A uniform double has to be spread over a vector before it is taken for words.
+            let halves = halves
+                .map(|half| Term::Node(self.graph.borrow_mut().in_file(half, Width::Wide, File::Vector)));
+            self.apply(words, Width::Word, &halves)
+        };
         let value = [LOW_WORDS, HIGH_WORDS].map(|words| joined(words, [lower.value[0], upper.value[0]]));
         let flag = match [lower.flag, upper.flag] {
             [Term::ZERO, Term::ZERO] => Term::ZERO,
@@ -323,7 +334,9 @@ impl<'a> Run<'a> {
     }
 
     fn effects(&self, is_wanted: impl Fn(Cell) -> bool) -> Option<Effects> {
-        let mut effects = Effects { last: self.puts.clone(), ..Effects::default() };
+        let fetches = self.local_fetches.iter().filter(|_| !self.puts.is_empty());
+        let mut effects =
+            Effects { last: fetches.chain(&self.puts).copied().collect(), ..Effects::default() };
         for check in &self.checks {
             let conditions = match check {
                 Check::Holds(holds) => vec![*holds],

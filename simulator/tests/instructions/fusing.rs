@@ -28,6 +28,7 @@ const TEMPLATES: &str = "
     v_add_f64 %V, %F, %S; v_mul_f64 %V, %F, 0.5; v_fma_f64 %V, %F, %F, %F; v_fma_f64 %V, %V, %V, %V
     v_rcp_f32 %v, %f; v_rsq_f32 %v, %x; v_sqrt_f32 %v, %f; v_rsq_f64 %V, %F; v_rcp_f64 %V, %S; v_floor_f32 %v, %x
     v_rndne_f64 %V, %F; v_cvt_f32_u32 %v, %x
+    v_max_f64 %V, s[4:5], s[4:5]; v_min_f64 %V, 1.0, 1.0; v_fma_f64 %V, 2.0, 2.0, 2.0; v_cmp_nlt_f64 %S, 0, 0
     v_max_f32 %v, %x, %f; v_min_f32 %v, %f, %v; v_min_f64 %V, %F, %V; v_max_f64 %V, %F, 1.0
     v_div_scale_f32 %v, vcc, %v, %x, %v; v_div_fmas_f32 %v, %v, %f, %v; v_div_fixup_f32 %v, %f, %v, %x
     v_div_scale_f64 %V, %S, %V, %V, 1.0; v_div_fmas_f64 %V, %V, %F, %V; v_div_fixup_f64 %V, %V, %F, %V
@@ -60,6 +61,7 @@ const ACCESSES: &str = "
     flat_load_dword %v, v[40:41] offset:%o; flat_store_dword v[40:41], %v; global_atomic_add v[40:41], %v, off
     ds_read_b32 %v, v42 offset:%o; ds_write_b32 v42, %v offset:%o; ds_read2_b32 %V, v42 offset1:1
     ds_write2_b32 v42, %v, %v offset1:64; ds_add_u32 v42, %v offset:%o; ds_add_rtn_u32 %v, v42, %v; s_mov_b32 m0, 64 & s_nop 0 & ds_append %v
+    ds_read_b32 v1, v42 & ds_write_b32 v42, %v & ds_write_b32 v42, v1 offset:%o & v_mov_b32 v1, %x
     ds_read_u8 %v, v42; ds_write_b16 v42, %v offset:%o
     scratch_load_dword %v, v43, off offset:%o; scratch_store_dword v43, %v, off offset:%o
     scratch_load_dword %v, off, s26 offset:%o; scratch_store_dword off, %v, s26
@@ -160,6 +162,7 @@ fn aim(wave: &mut Wave, buffer: u64, shape: u64, random: &mut Random) {
         pick(shape, &[(4, 64), (4, 64), (0, 0), (1, 16), (2, 32), (4, 128), (0, 4), (4, 0), (8, 128)]);
     let start =
         pick(random, &[64, 64, 64, 128, 256, 0, 1, BUFFER_BYTES - 256, BUFFER_BYTES - 252, -4i32 as u32]);
+    let start = if shape.random() { 64 } else { start };
     let (stray, private) = (random.random_range(0..8 * LANES), pick(random, &[0, 0, 0, 4, 8, 2]));
     for lane in 0..LANES {
         let offset = start.wrapping_add(step * (lane as u32 % 16) + row * (lane as u32 / 16));
@@ -233,18 +236,18 @@ fn rounds(program: &Program, level: SimdLevel, seed: u64) -> Vec<String> {
     seen
 }
 
-fn compare_accesses(seeds: std::ops::Range<u64>) {
-    for seed in seeds {
-        let source = block(ACCESSES, &mut Random::seed_from_u64(seed));
-        let program = assemble(&source, chip("gfx900"));
-        let expected = rounds(&program, SimdLevel::Baseline, seed);
-        for level in SimdLevel::available().into_iter().filter(|&level| level != SimdLevel::Baseline) {
-            let seen = rounds(&program, level, seed);
-            seen.iter()
-                .zip(&expected)
-                .for_each(|(seen, expected)| assert_eq!(seen, expected, "{level:?}, seed {seed}:\n{source}"));
+fn compare_rounds(source: &str, seed: u64) {
+    let program = assemble(source, chip("gfx900"));
+    let expected = rounds(&program, SimdLevel::Baseline, seed);
+    for level in SimdLevel::available().into_iter().filter(|&level| level != SimdLevel::Baseline) {
+        for (seen, expected) in rounds(&program, level, seed).iter().zip(&expected) {
+            assert_eq!(seen, expected, "{level:?}, seed {seed}:\n{source}");
         }
     }
+}
+
+fn compare_accesses(seeds: std::ops::Range<u64>) {
+    seeds.for_each(|seed| compare_rounds(&block(ACCESSES, &mut Random::seed_from_u64(seed)), seed));
 }
 
 #[test]
@@ -253,9 +256,51 @@ fn random_blocks_agree_at_every_level() {
     compare_accesses(0..25);
 }
 
+/// Loads whose registers are used again, so that only what comes after a store needs their values.
+#[test]
+fn loads_stay_before_stores_to_the_same_place() {
+    let forms = [
+        ("ds_read_b32 @, v7", "ds_write_b32 v7, @"),
+        ("scratch_load_dword @, v8, off", "scratch_store_dword v8, @, off"),
+    ];
+    for ((load, store), level) in
+        forms.into_iter().flat_map(|form| SimdLevel::available().into_iter().map(move |level| (form, level)))
+    {
+        let at = |form: &str, vgpr: &str, offset: u32| format!("{} offset:{offset}", form.replace('@', vgpr));
+        let (next_block, clear) =
+            (String::from("s_branch 1f\n1:"), String::from("v_mov_b32 v1, 0\nv_mov_b32 v2, 0"));
+        let lines = [
+            "v_lshlrev_b32 v7, 2, v0\nv_mov_b32 v8, 0\nv_mov_b32 v3, 3\nv_mov_b32 v4, 4".into(),
+            at(store, "v3", 0),
+            at(store, "v4", 256),
+            next_block.clone(),
+            at(load, "v1", 0),
+            at(load, "v2", 256),
+            "v_cmp_eq_u32 vcc, 3, v1".into(),
+            at(store, "v2", 0),
+            at(store, "v1", 256),
+            clear,
+            next_block,
+            at(load, "v5", 0),
+            at(load, "v6", 256),
+        ];
+        let program = assemble(&lines.join("\n"), chip("gfx900"));
+        let launch = Launch { simd: Some(level), checks: false, ..Launch::default() };
+        let group = run_wave(&Dispatch::new(&program, launch).expect("the launch is valid"), |_| {});
+        let wave = &group.waves()[0];
+        let swapped = [5, 6].map(|index| wave.read(Reg::vector(index, 1), 9));
+        assert_eq!((swapped, wave.vcc()), ([Some(4), Some(3)], !0), "{level:?}: {load}");
+    }
+}
+
 #[test]
 #[ignore = "needs an optimised build"]
 fn many_random_blocks_agree_at_every_level() {
     compare_levels(150..20_000);
-    compare_accesses(25..3000);
+}
+
+#[test]
+#[ignore = "needs an optimised build"]
+fn many_random_accesses_agree_at_every_level() {
+    compare_accesses(25..5000);
 }

@@ -20,8 +20,8 @@ pub fn compile(graph: &Graph, order: &[Id]) -> Option<Function> {
         match (formula.operator, formula.file) {
             (Operator::Store(_), _) => emitter.store(),
             (Operator::Transfer, _) => emitter.transfer(),
-            (Operator::Fetch(passage), _) => emitter.fetch(passage),
-            (Operator::Gather, _) => emitter.gather(),
+            (Operator::Fetch(passage, _), _) => emitter.fetch(passage),
+            (Operator::Gather(_), _) => emitter.gather(),
             (Operator::Accumulate(_), _) => emitter.accumulate(),
             (Operator::Put(passage, _), _) => emitter.put(passage),
             (Operator::Guard(comparison), _) => emitter.guard(comparison),
