@@ -1,9 +1,12 @@
 //! From a module to assembly.
 
 use crate::emit::Assembly;
-use crate::ir::{FunctionId, Module};
+use crate::ir::{Function, FunctionId, Module, Pool};
 use crate::pipeline::{self, Unit};
 use crate::{CompileError, OptLevel, Options};
+
+/// How many functions go through the passes together.
+const IN_STEP: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Compilation {
@@ -24,27 +27,45 @@ pub fn compile(module: &Module, options: &Options) -> Compilation {
 pub fn compile_functions(module: &Module, functions: &[FunctionId], options: &Options) -> Compilation {
     let (mut compilation, mut pool) = (Compilation::default(), module.pool.clone());
     let mut assembly = Assembly::new(module, options.target);
-    for &id in functions {
-        let source = &module.functions[id];
-        let _span = tracing::debug_span!("function", name = source.name.as_str()).entered();
-        let unoptimized =
-            source.attributes.has("optnone").then(|| Options { opt_level: OptLevel::O0, ..options.clone() });
-        let mut unit = Unit::new(module, id, unoptimized.as_ref().unwrap_or(options), &mut pool);
-        let result = pipeline::run(&mut unit).and_then(|()| match &unit.machine {
-            Some(machine) if options.stop_after.is_none() => assembly.add(machine, source.linkage, unit.pool),
-            _ => {
-                compilation.assembly += &unit.text();
-                Ok(())
-            }
-        });
-        compilation.printed += &unit.printed;
-        compilation.errors.extend(result.err().map(|error| {
-            let line = if error.line == 0 { source.line } else { error.line };
-            CompileError { function: source.name.to_string(), line, ..error }
-        }));
+    let unoptimized = Options { opt_level: OptLevel::O0, ..options.clone() };
+    let level_of = |id| if module.functions[id].attributes.has("optnone") { &unoptimized } else { options };
+    let mut stand_ins = vec![Pool::default(); functions.len().min(IN_STEP)];
+    for group in functions.chunks(IN_STEP) {
+        let units =
+            group.iter().zip(&mut stand_ins).map(|(&id, pool)| Unit::new(module, id, level_of(id), pool));
+        let mut units: Vec<_> = units.collect();
+        let outcomes = pipeline::run_in_step(&mut units, &mut pool, options);
+        for ((unit, outcome), &id) in units.into_iter().zip(outcomes).zip(group) {
+            compilation.add(&Unit { pool: &mut pool, ..unit }, &module.functions[id], outcome, &mut assembly);
+        }
     }
     if options.stop_after.is_none() {
         compilation.assembly = assembly.finish();
     }
     compilation
+}
+
+impl Compilation {
+    fn add(
+        &mut self,
+        unit: &Unit,
+        source: &Function,
+        outcome: Result<(), CompileError>,
+        assembly: &mut Assembly,
+    ) {
+        let result = outcome.and_then(|()| match &unit.machine {
+            Some(machine) if unit.options.stop_after.is_none() => {
+                assembly.add(machine, source.linkage, unit.pool)
+            }
+            _ => {
+                self.assembly += &unit.text();
+                Ok(())
+            }
+        });
+        self.printed += &unit.printed;
+        self.errors.extend(result.err().map(|error| {
+            let line = if error.line == 0 { source.line } else { error.line };
+            CompileError { function: source.name.to_string(), line, ..error }
+        }));
+    }
 }

@@ -156,23 +156,41 @@ fn analyze_uniformity(unit: &mut Unit) -> Changed {
 
 /// Runs the passes that the options select.
 pub fn run(unit: &mut Unit) -> Result<(), CompileError> {
-    let options = unit.options;
-    check_pass_names(options)?;
-    for pass in PASSES {
-        if options.optimizes() || !pass.is_optimization {
-            let _span = tracing::debug_span!("pass", name = pass.name).entered();
-            let locate = |error, unit: &Unit| CompileError {
-                function: unit.function.name.to_string(),
-                pass: pass.name,
-                ..error
-            };
-            run_pass(pass, unit).map_err(|error| locate(error, unit))?;
-        }
-        if options.stop_after.as_deref() == Some(pass.name) {
-            break;
+    check_pass_names(unit.options)?;
+    passes_until_stop(unit.options).iter().try_for_each(|pass| advance(pass, unit))
+}
+
+/// As [`run`] on each unit, but one pass at a time, whose code then stays in the processor's caches. In its turn
+/// a unit has `pool` in place of its own.
+pub(crate) fn run_in_step(units: &mut [Unit], pool: &mut Pool, options: &Options) -> Vec<Outcome> {
+    let mut outcomes = vec![check_pass_names(options); units.len()];
+    for pass in passes_until_stop(options) {
+        for (unit, outcome) in units.iter_mut().zip(&mut outcomes).filter(|(_, outcome)| outcome.is_ok()) {
+            std::mem::swap(unit.pool, pool);
+            *outcome = advance(pass, unit);
+            std::mem::swap(unit.pool, pool);
         }
     }
-    Ok(())
+    outcomes
+}
+
+fn passes_until_stop(options: &Options) -> &'static [Pass] {
+    let last = PASSES.iter().position(|pass| options.stop_after.as_deref() == Some(pass.name));
+    last.map_or(PASSES, |last| &PASSES[..=last])
+}
+
+/// Runs a pass, unless the level of optimization leaves it out.
+fn advance(pass: &Pass, unit: &mut Unit) -> Outcome {
+    if pass.is_optimization && !unit.options.optimizes() {
+        return Ok(());
+    }
+    let _span =
+        tracing::debug_span!("pass", name = pass.name, function = unit.function.name.as_str()).entered();
+    run_pass(pass, unit).map_err(|error| CompileError {
+        function: unit.function.name.to_string(),
+        pass: pass.name,
+        ..error
+    })
 }
 
 fn run_pass(pass: &Pass, unit: &mut Unit) -> Outcome {

@@ -31,10 +31,6 @@ type Checked = Result<(), CompileError>;
 
 impl Promise {
     pub fn check(self, function: &Function) -> Checked {
-        let has_no = |is_banned: fn(&Inst) -> bool| match function.insts().find(|inst| is_banned(inst)) {
-            Some(inst) => Err(fault(inst, "should be gone")),
-            None => Ok(()),
-        };
         let no_phi = |only_masks: bool| {
             let mut phis = function.blocks.values().flat_map(|block| &block.phis);
             match phis.find(|phi| phi.is_lane_mask || !only_masks) {
@@ -48,19 +44,31 @@ impl Promise {
             Promise::SingleDefinitions => single_definitions(function),
             Promise::LocalState => function.layout.iter().try_for_each(|&block| local_state(function, block)),
             Promise::LegalOperands => function.insts().try_for_each(legal_operands),
-            Promise::NoMaskPhis => no_phi(true).and_then(|()| has_no(|inst| matches!(inst.op, Op::IfBreak))),
-            Promise::NoKills => has_no(|inst| matches!(inst.op, Op::Kill | Op::Demote | Op::LiveMask)),
+            Promise::NoMaskPhis => {
+                no_phi(true).and_then(|()| has_no(function, |inst| matches!(inst.op, Op::IfBreak)))
+            }
+            Promise::NoKills => {
+                has_no(function, |inst| matches!(inst.op, Op::Kill | Op::Demote | Op::LiveMask))
+            }
             Promise::NoPhis => no_phi(false),
             Promise::RestoreFirst => restore_first(function),
-            Promise::NoControlFlowPseudos => {
-                has_no(|inst| matches!(inst.op, Op::If | Op::BeginElse | Op::Else | Op::Loop | Op::EndCf))
+            Promise::NoControlFlowPseudos => has_no(function, |inst| {
+                matches!(inst.op, Op::If | Op::BeginElse | Op::Else | Op::Loop | Op::EndCf)
+            }),
+            Promise::Physical => {
+                has_no(function, |inst| inst.reads().chain(inst.writes()).any(Reg::is_virtual))
             }
-            Promise::Physical => has_no(|inst| inst.reads().chain(inst.writes()).any(Reg::is_virtual)),
-            Promise::NoSlots => has_no(|inst| matches!(inst.op, Op::Transfer | Op::Return)),
-            Promise::NoCopies => has_no(|inst| matches!(inst.op, Op::Copy | Op::AddressOf | Op::SetInactive)),
+            Promise::NoSlots => has_no(function, |inst| matches!(inst.op, Op::Transfer | Op::Return)),
+            Promise::NoCopies => {
+                has_no(function, |inst| matches!(inst.op, Op::Copy | Op::AddressOf | Op::SetInactive))
+            }
             Promise::AllReachable => all_reachable(function),
         }
     }
+}
+
+fn has_no(function: &Function, is_banned: impl Fn(&Inst) -> bool) -> Checked {
+    function.insts().find(|inst| is_banned(inst)).map_or(Ok(()), |inst| Err(fault(inst, "should be gone")))
 }
 
 fn fault(inst: &Inst, problem: &str) -> CompileError {

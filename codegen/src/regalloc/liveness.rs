@@ -43,7 +43,10 @@ pub fn compute(function: &Function) -> Vec<Segments> {
     };
     let words = (0..).zip(starts.windows(2)).zip(values);
     words
-        .map(|((word, run), value)| tracer.trace(word, value.unwrap_or(word), &occurrences[run[0]..run[1]]))
+        .map(|((word, run), value)| match &occurrences[run[0]..run[1]] {
+            [] => Segments::new(),
+            own => tracer.trace(word, value.unwrap_or(word), own),
+        })
         .collect()
 }
 
@@ -74,28 +77,30 @@ fn occurrences(function: &Function, values: &[Option<u32>]) -> (Vec<usize>, Vec<
     let is_tracked = |reg: &Reg| {
         reg.is_virtual() || !reg.is_special() && !function.frame.is_reserved(*reg, function.target)
     };
-    let mut starts = vec![0; values.len() + 1];
-    let named = function.insts().flat_map(|inst| inst.reads().chain(inst.writes()));
-    named.filter(is_tracked).flat_map(Reg::indices).for_each(|word| starts[word + 1] += 1);
-    (1..starts.len()).for_each(|word| starts[word] += starts[word - 1]);
-
-    let mut all = vec![Occurrence::default(); starts[values.len()]];
-    let (mut next, mut position) = (starts.clone(), 0);
+    let (mut found, mut position) = (Vec::with_capacity(4 * values.len()), 0);
     for (block, data) in (0..).zip(function.blocks.values()) {
-        let mut add = |word: usize, position, written| {
-            all[next[word]] = Occurrence { position, block, written };
-            next[word] += 1;
-        };
         for inst in &data.insts {
-            inst.reads().filter(is_tracked).flat_map(Reg::indices).for_each(|word| add(word, position, None));
-            let written_at = position + u32::from(!inst.clobbers_early(function.target));
-            for (offset, word) in inst.writes().filter(is_tracked).flat_map(|reg| reg.indices().enumerate()) {
-                let value = values[word].or_else(|| copied_value(function, values, inst, offset));
-                add(word, written_at, value.or(Some(word as u32)));
+            for reg in inst.reads().filter(is_tracked) {
+                found.extend(reg.indices().map(|word| (word, Occurrence { position, block, written: None })));
+            }
+            for reg in inst.writes().filter(is_tracked) {
+                let position = position + u32::from(!inst.clobbers_early(function.target));
+                for (offset, word) in reg.indices().enumerate() {
+                    let value = values[word].or_else(|| copied_value(function, values, inst, offset));
+                    found.push((word, Occurrence { position, block, written: value.or(Some(word as u32)) }));
+                }
             }
             position += 2;
         }
         position += 2;
+    }
+    let mut starts = vec![0; values.len() + 1];
+    found.iter().for_each(|&(word, _)| starts[word] += 1);
+    (1..starts.len()).for_each(|word| starts[word] += starts[word - 1]);
+    let mut all = vec![Occurrence::default(); found.len()];
+    for (word, occurrence) in found.into_iter().rev() {
+        starts[word] -= 1;
+        all[starts[word]] = occurrence;
     }
     (starts, all)
 }

@@ -84,7 +84,7 @@ impl Selector<'_> {
     fn feed_phis(&mut self, from: ir::Block, to: ir::Block) -> Selected<()> {
         let machine = self.machine_block(to);
         for &phi in self.source.phis(to) {
-            let Some(value) = self.source[phi].incoming_from(from) else {
+            let Some(&value) = self.phi_inputs.get(&(phi, from)) else {
                 return Err(CompileError::failure(self.line, "a phi has no value for this block"));
             };
             let (first, words) = (self.declare_phi(to, phi)?, self.words(value)?);

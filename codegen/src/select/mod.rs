@@ -53,6 +53,8 @@ struct Selector<'a> {
     ways_out: SecondaryMap<ir::Block, Option<ir::Block>>,
     /// Where the machine phis of each IR phi start in their block.
     first_phis: FxHashMap<ir::Inst, usize>,
+    /// What each phi takes from each predecessor, of which a `switch` can give it thousands.
+    phi_inputs: FxHashMap<(ir::Inst, ir::Block), ir::Value>,
     inputs: Vec<(Input, Reg)>,
     lds_addresses: FxHashMap<ir::GlobalId, u32>,
 
@@ -87,6 +89,9 @@ pub fn run(unit: &mut Unit) -> Selected<mir::Function> {
         blocks[block] = Some(machine);
     }
     let operands = source.instructions().flat_map(|(_, inst)| source[inst].args.iter().copied());
+    let phis = source.layout.iter().flat_map(|&block| source.phis(block));
+    let phi_inputs =
+        phis.flat_map(|&phi| source[phi].incoming().map(move |(from, value)| ((phi, from), value)));
     let mut selector = Selector {
         module: unit.module,
         source,
@@ -99,6 +104,7 @@ pub fn run(unit: &mut Unit) -> Selected<mir::Function> {
         blocks,
         ways_out: control::ways_out(source),
         first_phis: FxHashMap::default(),
+        phi_inputs: phi_inputs.collect(),
         inputs: Vec::new(),
         lds_addresses: FxHashMap::default(),
         out,

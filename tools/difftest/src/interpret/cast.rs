@@ -76,8 +76,9 @@ pub fn element_pointer(types: &Types, counted: Type, flags: Flags, operands: &[(
     }
     let exact = i128::from(base.bits).wrapping_add(offset);
     let bits = exact as u64 & low_bits(width);
-    let breaks_promise = flags.intersects(Flags::INBOUNDS | Flags::NUSW) && (wraps || exact != bits.into())
-        || flags.contains(Flags::NUW) && (offset < 0 || exact != bits.into());
+    let breaks_promise = flags.intersects(Flags::INBOUNDS | Flags::NUSW)
+        && (wraps || exact != i128::from(bits))
+        || flags.contains(Flags::NUW) && (offset < 0 || exact != i128::from(bits));
     let is_known = match base.doubt {
         Doubt::Address => layout::are_in_one_object(base.bits, bits),
         doubt => doubt == Doubt::None,

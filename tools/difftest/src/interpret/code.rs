@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use codegen::ir::{Block, Constant, Function, Inst, InstData, Module, Op, Type, Value};
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::order::{self, Place};
@@ -170,11 +170,15 @@ impl Allocator<'_> {
     }
 
     fn step<'m>(&mut self, function: &'m Function, inst: Inst, slices: &Slices) -> Result<Step<'m>, Stop> {
-        let data = &function[inst];
+        let (data, result) = (&function[inst], self.operand(function, inst.into())?);
+        let mut args = SmallVec::new();
+        for &arg in &data.args {
+            args.push(self.operand(function, arg)?);
+        }
         Ok(Step {
             data,
-            result: self.operand(function, inst.into())?,
-            args: data.args.iter().map(|&arg| self.operand(function, arg)).collect::<Result<_, _>>()?,
+            result,
+            args,
             whole_wave: slices.whole_wave.get(&inst).copied(),
             is_in_quads: slices.in_quads.contains(&inst),
             descriptor: slices.descriptors.get(&inst.into()).copied(),
@@ -186,7 +190,10 @@ type Copies = FxHashMap<(Block, Block), Vec<(usize, usize)>>;
 
 impl<'m> Code<'m> {
     pub fn new(module: &'m Module, function: &'m Function, liberties: Liberties) -> Result<Self, Stop> {
-        let (params, results, known, constants) = Default::default();
+        let (params, results) = Default::default();
+        let room = function.insts.len() / 2;
+        let (known, constants) =
+            (FxHashMap::with_capacity_and_hasher(room, FxBuildHasher), Vec::with_capacity(room));
         let mut allocator = Allocator { module, next: 1, params, results, known, constants };
         allocator.results.resize(function.insts.len());
         for param in &function.params {

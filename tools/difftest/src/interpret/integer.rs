@@ -3,12 +3,14 @@
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Neg, Rem, Shl, Shr, Sub};
 
 use codegen::ir::{BinaryOp, Flags, IntPredicate};
+use ethnum::I256;
 use num_bigint::{BigInt, Sign};
 
 use super::Stop;
 use super::value::{Doubt, LANES, Scalar, low_bits, sign_extend};
 
-/// An integer with room for the exact result of an operation: `i128` for operands of up to 64 bits.
+/// An integer with room for the exact result of an operation: `i128` for operands of up to 64 bits, and `I256` for
+/// up to 128.
 pub trait Number:
     Clone
     + Ord
@@ -54,6 +56,25 @@ impl Number for i128 {
     #[inline(always)]
     fn wrapped_signed(self, width: u32) -> Self {
         sign_extend(self as u64, width).into()
+    }
+}
+
+impl Number for I256 {
+    /// As for `i128`.
+    fn times(self, other: Self) -> Self {
+        self.wrapping_mul(other)
+    }
+
+    fn word(&self, index: usize) -> u64 {
+        (*self >> (64 * index as u32).min(255)).as_u64()
+    }
+
+    fn wrapped(self, width: u32) -> Self {
+        self & ((I256::ONE << width) - 1)
+    }
+
+    fn wrapped_signed(self, width: u32) -> Self {
+        self << (256 - width) >> (256 - width)
     }
 }
 

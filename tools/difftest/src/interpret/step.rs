@@ -1,6 +1,7 @@
 //! Carries out one instruction that is neither a call of a function nor a terminator.
 
 use codegen::ir::{BinaryOp, Op, Types};
+use ethnum::I256;
 use num_bigint::BigInt;
 
 use super::Stop;
@@ -187,7 +188,10 @@ impl<'w> Cx<'_, 'w> {
             for lane in each_lane(self.active) {
                 let [a, b, c] = args.map(|arg| self.words(arg, index, lane));
                 self.world.used_garbage |= a.iter().chain(&b).chain(&c).any(|word| word.may_be_garbage());
-                operation.on_words::<BigInt>([&a, &b, &c], &mut value)?;
+                match width.max(result_width) {
+                    ..=128 => operation.on_words::<I256>([&a, &b, &c], &mut value)?,
+                    _ => operation.on_words::<BigInt>([&a, &b, &c], &mut value)?,
+                }
                 (0..words).for_each(|word| self.set(result, index * words + word, lane, value[word]));
             }
         }

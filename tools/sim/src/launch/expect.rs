@@ -83,7 +83,7 @@ impl Expectation {
         }
         let steps = element.rank(want).abs_diff(element.rank(got));
         let distance = if element.is_float() { (want_real - got_real).abs() } else { steps as f64 };
-        steps <= self.ulps.into() || distance <= self.absolute.0.max(self.relative.0 * want_real.abs())
+        steps <= u128::from(self.ulps) || distance <= self.absolute.0.max(self.relative.0 * want_real.abs())
     }
 }
 
