@@ -57,7 +57,7 @@ pub struct FuzzCommand {
     /// The chips to take in turn [default: the compiler's, else gfx900]
     #[arg(long, value_name = "CPU", value_delimiter = ',', value_parser = chip)]
     mcpu: Vec<&'static Target>,
-    /// How many launches to try on each program [default: 1 for the built-in compiler, else 4]
+    /// How many launches to try on each program [default: 1 for the built-in compiler, else 2]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=Inputs::KINDS))]
     launches: Option<u64>,
     /// [default: one for each core]
@@ -133,7 +133,7 @@ impl FuzzCommand {
             launches: self.launches.unwrap_or(if matches!(compilers[0], Compiler::Builtin(_)) {
                 1
             } else {
-                4
+                2
             }),
             compilers: &compilers,
             targets: &targets,
