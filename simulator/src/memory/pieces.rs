@@ -162,7 +162,8 @@ struct Execution<'a, 'env> {
     env: &'a mut Env<'env>,
     faults: Casualties,
     strays: Casualties,
-    loaded_garbage: bool,
+    /// A bit for each register of the result that has been given garbage.
+    loaded_garbage: u32,
     /// The global region of the last piece, where the next is likely to be too.
     latest: Option<&'env Region>,
 }
@@ -171,12 +172,12 @@ struct Execution<'a, 'env> {
 pub fn execute(wave: &mut Wave, op: &Op, env: &mut Env) -> bool {
     let pieces = pieces(wave, op, env);
     let (faults, strays) = Default::default();
-    let mut execution = Execution { wave, op, env, faults, strays, loaded_garbage: false, latest: None };
+    let mut execution = Execution { wave, op, env, faults, strays, loaded_garbage: 0, latest: None };
     for piece in pieces {
         execution.transfer(piece);
     }
     execution.report();
-    !execution.loaded_garbage && execution.wave.status != Status::Stopped
+    execution.loaded_garbage == 0 && execution.wave.status != Status::Stopped
 }
 
 impl<'env> Execution<'_, 'env> {
@@ -226,10 +227,12 @@ impl<'env> Execution<'_, 'env> {
             if self.env.tracks_garbage {
                 wave.shadow.set(cell, piece.lane, merged(wave.shadow.get(cell, piece.lane), garbage));
             }
-            if self.env.tracks_garbage && garbage != 0 {
+            // As in the common case, the origin names the lowest lane's address.
+            let bit = 1 << (u32::from(register) + half);
+            if self.env.tracks_garbage && garbage != 0 && self.loaded_garbage & bit == 0 {
                 let source = Source::Memory(piece.space, piece.address as u32);
                 wave.shadow.set_origin(cell, Origin { source, inst: self.op.inst });
-                self.loaded_garbage = true;
+                self.loaded_garbage |= bit;
             }
         }
     }

@@ -193,6 +193,8 @@ fn mark_bytes<S: Simd>(window: &Window<S, u32, 1>, offsets: &Words, size: u32, t
         );
         let is_other = old.wave != new.wave || old.several;
         [match old.phase == new.phase {
+            // The closer look has to find the later lanes as they were.
+            _ if !is_harmless => packed,
             false => new.packed(),
             true if is_other && old.conflicts_with(new) => {
                 is_harmless = false;
